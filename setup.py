@@ -1,0 +1,53 @@
+"""Compile every .pyx file in the package, giving the kernels the flags of their instruction set."""
+
+import os
+import sysconfig
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
+COMMON_FLAGS = {"msvc": ["/std:c++17", "/O2"], "unix": ["-std=c++17", "-O3", "-g0", "-fno-math-errno"]}
+VECTOR_FLAGS = {
+    "avx2": {"msvc": ["/arch:AVX2"], "unix": ["-mavx2", "-mfma"]},
+    "avx512": {"msvc": ["/arch:AVX512"], "unix": ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"]},
+}
+# Register tiles are loops with constant bounds, which unroll only where their function is inlined.
+FORCE_INLINE = {"msvc": "__forceinline", "unix": "inline __attribute__((always_inline))"}
+
+
+class BuildExtensions(build_ext):
+    def finalize_options(self) -> None:
+        super().finalize_options()
+        self.parallel = self.parallel or os.cpu_count()
+
+    def build_extension(self, extension: Extension) -> None:
+        compiler = "msvc" if self.compiler.compiler_type == "msvc" else "unix"
+        name = extension.name.rpartition(".")[2]
+        extension.extra_compile_args = COMMON_FLAGS[compiler] + VECTOR_FLAGS.get(name, {}).get(compiler, [])
+        if name in ("baseline", *VECTOR_FLAGS):
+            extension.define_macros = [*extension.define_macros, ("CYTHON_INLINE", FORCE_INLINE[compiler])]
+        super().build_extension(extension)
+
+
+xsimd = os.environ.get("XSIMD_INCLUDE_DIR") or find_spec("pythran").submodule_search_locations[0]
+extensions = [
+    Extension(
+        ".".join(source.with_suffix("").parts),
+        [source.as_posix()],
+        language="c++",
+        include_dirs=[numpy.get_include(), xsimd],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
+    )
+    for source in sorted(Path("fastlogreg").rglob("*.pyx"))
+    if X86 or source.stem not in VECTOR_FLAGS
+]
+directives = {"language_level": 3, "boundscheck": False, "cdivision": True, "auto_pickle": False}
+setup(
+    ext_modules=cythonize(extensions, build_dir="build/cython", compiler_directives=directives),
+    cmdclass={"build_ext": BuildExtensions},
+)
