@@ -11,7 +11,15 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
-COMMON_FLAGS = {"msvc": ["/std:c++17", "/O2"], "unix": ["-std=c++17", "-O3", "-g0", "-fno-math-errno"]}
+# Released wheels use the stable ABI, so that one of them serves every Python from 3.11 on.
+ABI3 = os.environ.get("FASTLOGREG_ABI3") == "1"
+COMMON_FLAGS = {
+    "msvc": ["/std:c++17", "/O2", "/bigobj"],
+    # Hidden symbols keep one module's AVX copy of an inline function from standing in for another's.
+    "unix": ["-std=c++17", "-O3", "-fno-math-errno", "-fvisibility=hidden", "-pthread"],
+}
+LINK_FLAGS = {"msvc": [], "unix": ["-pthread"]}
+NO_SYMBOLS = {"msvc": [], "unix": ["-g0"]}
 VECTOR_FLAGS = {
     "avx2": {"msvc": ["/arch:AVX2"], "unix": ["-mavx2", "-mfma"]},
     "avx512": {"msvc": ["/arch:AVX512"], "unix": ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"]},
@@ -29,19 +37,27 @@ class BuildExtensions(build_ext):
         compiler = "msvc" if self.compiler.compiler_type == "msvc" else "unix"
         name = extension.name.rpartition(".")[2]
         extension.extra_compile_args = COMMON_FLAGS[compiler] + VECTOR_FLAGS.get(name, {}).get(compiler, [])
+        if not self.debug:
+            extension.extra_compile_args += NO_SYMBOLS[compiler]
+        extension.extra_link_args = LINK_FLAGS[compiler]
         if name in ("baseline", *VECTOR_FLAGS):
             extension.define_macros = [*extension.define_macros, ("CYTHON_INLINE", FORCE_INLINE[compiler])]
         super().build_extension(extension)
 
 
 xsimd = os.environ.get("XSIMD_INCLUDE_DIR") or find_spec("pythran").submodule_search_locations[0]
+macros = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
+if ABI3:
+    macros.append(("Py_LIMITED_API", "0x030B0000"))
 extensions = [
     Extension(
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
         language="c++",
         include_dirs=[numpy.get_include(), xsimd],
-        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
+        define_macros=macros,
+        # This only picks the file's suffix, which a cross build sets for itself.
+        py_limited_api=ABI3 and "SETUPTOOLS_EXT_SUFFIX" not in os.environ,
     )
     for source in sorted(Path("fastlogreg").rglob("*.pyx"))
     if X86 or source.stem not in VECTOR_FLAGS
@@ -50,4 +66,5 @@ directives = {"language_level": 3, "boundscheck": False, "cdivision": True, "aut
 setup(
     ext_modules=cythonize(extensions, build_dir="build/cython", compiler_directives=directives),
     cmdclass={"build_ext": BuildExtensions},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}} if ABI3 else {},
 )

@@ -1,0 +1,65 @@
+"""Check what a wheel holds, and that its installed copy is as fast as it should be. Needs an idle machine."""
+
+import re
+import subprocess
+import sys
+import timeit
+import zipfile
+from pathlib import PurePosixPath
+
+import numpy as np
+from numpy._core._multiarray_umath import __cpu_features__
+
+import fastlogreg
+from fastlogreg.kernels import INSTRUCTION_SET
+from fastlogreg.objective import thread_count
+
+
+def check_contents(wheel):
+    paths = [PurePosixPath(name) for name in zipfile.ZipFile(wheel).namelist()]
+    names = {path.name for path in paths}
+    assert names >= {"py.typed", "LICENSE", "xsimd.txt", "gcc-runtime.txt", "mingw-w64.txt"}
+    assert any(path.suffix == ".pyi" for path in paths)
+    assert not any(path.suffix in (".c", ".cpp") for path in paths)
+
+
+def check_kernels():
+    print(f"Kernels: {INSTRUCTION_SET}")
+    assert (INSTRUCTION_SET != "baseline") == (__cpu_features__["AVX2"] and __cpu_features__["FMA3"])
+
+
+def import_seconds():
+    command = [sys.executable, "-X", "importtime", "-c", "import sklearn.linear_model, fastlogreg"]
+    report = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True
+    ).stderr
+    return int(re.search(r"(\d+) \| fastlogreg$", report, re.MULTILINE)[1]) / 1e6
+
+
+def check_import_time():
+    seconds = min(import_seconds() for _ in range(3))
+    print(f"Importing adds {seconds * 1e3:.0f} ms to sklearn.linear_model")
+    assert seconds < 0.05
+
+
+def fit_seconds(X, y, n_jobs):
+    return min(
+        timeit.repeat(lambda: fastlogreg.LogisticRegression(n_jobs=n_jobs).fit(X, y), number=1, repeat=5)
+    )
+
+
+def check_threads():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200_000, 50))
+    y = (X[:, :5] + rng.gumbel(size=(len(X), 5))).argmax(axis=1)
+    one, two = fit_seconds(X, y, n_jobs=1), fit_seconds(X, y, n_jobs=2)
+    print(f"A large fit takes {one:.3f} s on one thread and {two:.3f} s on two")
+    assert two < one
+
+
+if __name__ == "__main__":
+    check_contents(sys.argv[1])
+    check_kernels()
+    check_import_time()
+    if thread_count() > 1:
+        check_threads()
