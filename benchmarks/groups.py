@@ -1,0 +1,61 @@
+"""Every case, by group. Both asv and the figures command read this table."""
+
+from .cases import CrossValidation, Fit, Kernel, Path, Prediction, Sag, TenEpochs
+
+# A case leaves out the solvers that cannot state it: liblinear takes neither softmax nor the elastic net,
+# and the Cholesky and Gram solvers need room for a square matrix over the coefficients.
+L2 = ("lbfgs", "newton-cg", "newton-cd", "sag", "saga")
+L1 = ("newton-cd", "saga")
+CHOLESKY, GRAM, LIBLINEAR = ("newton-cholesky",), ("newton-cd-gram",), ("liblinear",)
+
+STOCHASTIC = [
+    (dataset, penalty, (solver,), alpha)
+    for dataset, alpha in {"dense": 10, "dense, 5 classes": 10, "text": 1, "text, 5 classes": 1}.items()
+    for solver, penalty in [("sag", "L2"), ("saga", "L2"), ("saga", "L1"), ("saga", "elastic net")]
+]
+
+GROUPS = {
+    "kernels": [
+        Kernel(dataset)
+        for dataset in ("tall", "tall, Fortran", "tall, float32", "tall, 10 classes", "long text")
+    ],
+    "l2": [
+        Fit("iris", "L2", L2 + CHOLESKY),
+        Fit("breast cancer", "L2", L2 + CHOLESKY + LIBLINEAR),
+        Fit("digits", "L2", L2 + CHOLESKY),
+        Fit("dense, 5 classes", "L2", L2 + CHOLESKY),
+        Fit("mixed units", "L2", L2 + CHOLESKY + LIBLINEAR),
+        Fit("tall, Fortran float32", "L2", L2 + CHOLESKY + LIBLINEAR),
+        Fit("wide", "L2", L2 + LIBLINEAR),
+        Fit("categories", "L2", L2 + CHOLESKY + LIBLINEAR),
+        Fit("text", "L2", L2 + LIBLINEAR),
+        Fit("text, CSC counts", "L2", L2 + LIBLINEAR),
+        Fit("text, 5 classes", "L2", L2),
+    ],
+    "l1": [
+        Fit("breast cancer", "L1", L1 + GRAM + LIBLINEAR),
+        Fit("digits", "L1", L1 + GRAM, alpha=10),
+        Fit("mixed units", "L1", L1 + GRAM + LIBLINEAR, alpha=10),
+        Fit("tall, Fortran float32", "L1", L1 + GRAM + LIBLINEAR, alpha=1000),
+        Fit("wide", "L1", L1 + LIBLINEAR, alpha=5),
+        Fit("text", "L1", L1 + LIBLINEAR),
+        Fit("text, 5 classes", "L1", L1),
+        Fit("dense, 5 classes", "elastic net", L1 + GRAM, alpha=10),
+        Fit("text, CSC counts", "elastic net", L1, alpha=10),
+    ],
+    "epochs": [TenEpochs(*arguments) for arguments in STOCHASTIC],
+    "sag": [Sag(*arguments) for arguments in STOCHASTIC],
+    "cv": [
+        CrossValidation(dataset, penalty)
+        for dataset in ("small dense", "dense", "dense, 5 classes")
+        for penalty in ("L2", "L1")
+    ],
+    "prediction": [
+        Prediction("dense", "array row"),
+        Prediction("dense", "DataFrame row"),
+        Prediction("tall", "batch"),
+        Prediction("tall, 10 classes", "batch"),
+        Prediction("long text", "batch"),
+    ],
+    "path": [Path("wide"), Path("text")],
+}
