@@ -1,7 +1,7 @@
 """Compile every .pyx file in the package, giving the kernels the flags of their instruction set."""
 
 import os
-import sysconfig
+import platform
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,7 +10,10 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
+if platform.system() == "Darwin":  # a universal Python would compile the x86 kernels for Arm as well
+    os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
+
+X86 = platform.machine().lower() in ("x86_64", "amd64", "x86", "i686")
 # Released wheels use the stable ABI, so that one of them serves every Python from 3.11 on.
 ABI3 = os.environ.get("FASTLOGREG_ABI3") == "1"
 COMMON_FLAGS = {

@@ -91,7 +91,7 @@ class Fit(Case):
 
     def rival(self, name):
         # A large constant column leaves liblinear's intercept all but unpenalised.
-        options = {"intercept_scaling": 100} if name == "liblinear" else {}
+        options = {"intercept_scaling": 1000} if name == "liblinear" else {}
         run = partial(self._fit, linear_model, solver=name, max_iter=MANY, random_state=0, **options)
         return Entrant(run, self._distance, ACCURACY, LADDER)
 

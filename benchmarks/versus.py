@@ -3,7 +3,6 @@
 import math
 import os
 
-from asv_runner.benchmarks.mark import benchmark
 from joblib import Memory
 
 from .groups import GROUPS
@@ -35,21 +34,22 @@ class _Group:
                 "This solver cannot state the problem, or gave no accurate answer in time"
             )
 
-    @benchmark(unit="seconds")
     def track_time(self, folder, name, solver):
         return self.result.seconds
 
-    @benchmark(unit="times")
     def track_speedup(self, folder, name, solver):
         return math.nan if solver == OURS else speedup(self.results, solver)
 
-    @benchmark(unit="relative error")
     def track_distance(self, folder, name, solver):
         return self.result.error
 
-    @benchmark(unit="bytes")
     def track_peak_memory(self, folder, name, solver):
         return self.result.extra_bytes
+
+    track_time.unit = "seconds"
+    track_speedup.unit = "times"
+    track_distance.unit = "relative error"
+    track_peak_memory.unit = "bytes"
 
 
 for _group in GROUPS:
