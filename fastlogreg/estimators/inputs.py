@@ -1,0 +1,269 @@
+"""Validation of data. Plainly valid input is admitted at once; scikit-learn judges the rest.
+
+Nothing here changes an estimator or the caller's arrays. X is never scanned for NaN or infinity in
+advance: the kernels notice them for free, and `non_finite_error` then finds the column.
+"""
+
+from copy import copy
+from math import inf
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array, check_consistent_length
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from fastlogreg.estimators.containers import FLOAT32, FLOAT64, Encoded, plain_labels, plain_matrix
+from fastlogreg.objective import check_compressed
+from fastlogreg.path import Model
+
+_ARRAY_RULES = {"accept_sparse": ("csr", "csc"), "dtype": (FLOAT64, FLOAT32), "ensure_all_finite": False}
+
+
+def read_features(X: Any, estimator: Any = None) -> tuple[Any, list[str] | None]:
+    """Training data in a form that `as_design` reads, and its column names."""
+    if plain := plain_matrix(X):
+        return plain
+    if estimator is None:
+        return _aligned(check_array(_safe_to_convert(X), input_name="X", **_ARRAY_RULES)), None
+    probe = copy(estimator)  # takes the attributes that validate_data sets
+    matrix = _aligned(validate_data(probe, _safe_to_convert(X), **_ARRAY_RULES))
+    return matrix, probe.feature_names_in_.tolist() if hasattr(probe, "feature_names_in_") else None
+
+
+def read_new_features(X: Any, estimator: Any, n_features: int) -> Any:
+    """Data to predict from, which must have the columns that the estimator was fitted on."""
+    if plain := plain_matrix(X):
+        matrix, names = plain
+        fitted = getattr(estimator, "feature_names_in_", None)
+        if matrix.shape[1] == n_features and names == (None if fitted is None else list(fitted)):
+            return matrix
+    return _aligned(validate_data(estimator, _safe_to_convert(X), reset=False, **_ARRAY_RULES))
+
+
+def _safe_to_convert(X: Any) -> Any:
+    """SciPy's conversions trust the indices that they are given, and NumPy's drop a mask."""
+    if not sparse.issparse(X):
+        return _unmasked(X)
+    if X.ndim == 2 and X.format in ("csr", "csc"):
+        check_compressed(X)
+        return X if X.dtype in (FLOAT64, FLOAT32) else X.copy()  # astype may sort indices in place
+    if X.ndim == 2 and X.format == "coo":
+        return sparse.coo_array((X.data, (X.row, X.col)), shape=X.shape)
+    if X.format == "bsr":
+        copy(X).check_format(full_check=True)
+    return X
+
+
+def _unmasked(values: Any) -> Any:
+    return values.astype(FLOAT64).filled(np.nan) if np.ma.is_masked(values) else values
+
+
+def _aligned(X: Any) -> Any:
+    return X if sparse.issparse(X) else np.require(X, requirements="A")
+
+
+def non_finite_error(X: Any, names: Any = None, model: Model | None = None) -> ValueError:
+    """Name the cause of a FloatingPointError from the kernels."""
+    if model is not None and not all(np.isfinite(part).all() for part in model):
+        return ValueError("The coefficients or the intercept contain NaN or infinity.")
+    column, size = _largest_entry(X)
+    place = f"column {column}" if names is None else f"column {column} ({names[column]!r})"
+    if np.isnan(size):
+        return ValueError(f"Input X contains NaN. See {place}; impute or drop the missing values.")
+    if size == inf:
+        return ValueError(f"Input X contains infinity or a value too large for {X.dtype!r}. See {place}.")
+    return ValueError(
+        f"The sums overflow. The largest entry of X, {size:.3g} in size, is in {place}; "
+        "rescale it, or any weights, offsets or coefficients that are as extreme."
+    )
+
+
+def _largest_entry(X: Any) -> tuple[int, float]:
+    """Its column and its size. NaN counts as the largest."""
+    if not sparse.issparse(X):
+        sizes = np.maximum(X.max(axis=0), -X.min(axis=0))
+        return int(sizes.argmax()), float(sizes.max())
+    if not X.nnz:
+        return 0, 0.0
+    entry = np.abs(X.data[: X.nnz]).argmax()
+    column = X.indices[entry] if X.format == "csr" else np.searchsorted(X.indptr, entry, side="right") - 1
+    return int(column), abs(float(X.data[entry]))
+
+
+def read_labels(y: Any, X: Any, estimator: Any) -> Encoded:
+    """The sorted classes, at least two, and each row's position among them."""
+    classes, labels = plain_labels(y) or _checked_labels(y, estimator)
+    if len(labels) != X.shape[0]:
+        check_consistent_length(X, labels)
+    if len(classes) < 2:
+        raise ValueError(
+            "This solver needs samples of at least 2 classes in the data, "
+            f"but the data contains only one class: {classes[0]}"
+        )
+    if 2 * len(classes) > len(labels) > 20:
+        check_classification_targets(labels)  # warns that y looks like a regression target
+    return classes, labels
+
+
+def _checked_labels(y: Any, estimator: Any) -> Encoded:
+    if y is not None and not sparse.issparse(y) and _has_missing_label(y):
+        raise ValueError("Input y contains NaN or another missing value.")
+    y = validate_data(copy(estimator), y=y)
+    if encoded := plain_labels(y):
+        return encoded
+    if y.dtype == object and len({isinstance(label, str) for label in y}) > 1:
+        raise ValueError("Unknown label type: y mixes text with other values.")
+    check_classification_targets(y)
+    return np.unique(y, return_inverse=True)
+
+
+def _has_missing_label(y: Any) -> bool:
+    """scikit-learn would drop a mask, turn a list's NaN into the text "nan", or fail to sort None."""
+    if np.ma.is_masked(y):
+        return True
+    labels = np.asarray(y, dtype=object if isinstance(y, (list, tuple)) else None)
+    return labels.dtype == object and any(
+        label is None or type(label).__name__ == "NAType" or (isinstance(label, float) and label != label)
+        for label in labels.flat
+    )
+
+
+def read_encoded_targets(y: Any, X: Any, n_outputs: int) -> np.ndarray:
+    """Numbers in [0, 1] for one row of coefficients; otherwise each sample's row, from 0 to K - 1."""
+    targets = np.asarray(_unmasked(y))
+    if targets.shape != X.shape[:1]:
+        raise ValueError(f"y has shape {targets.shape}, expected {X.shape[:1]}: one entry per row of X.")
+    if targets.dtype.kind in "biuf" and targets.min() >= 0 and targets.max() <= max(n_outputs - 1, 1):
+        converted = np.ascontiguousarray(targets, FLOAT64 if n_outputs == 1 else np.intp)
+        if n_outputs == 1 or targets.dtype.kind != "f" or np.array_equal(converted, targets):
+            return converted
+    expected = "numbers from 0 to 1" if n_outputs == 1 else f"whole numbers from 0 to {n_outputs - 1}"
+    raise ValueError(
+        f"With {n_outputs} row(s) of coefficients, y must hold {expected}. "
+        "Encode other labels with numpy.searchsorted(classes, y)."
+    )
+
+
+def read_weights(sample_weight: Any, X: Any) -> np.ndarray:
+    """Finite float64 weights, one per row and not all zero."""
+    weights = sample_weight.to_numpy() if hasattr(sample_weight, "to_numpy") else sample_weight
+    if type(weights) is np.ndarray and weights.shape == X.shape[:1] and weights.dtype.kind in "biuf":
+        weights = np.ascontiguousarray(weights, FLOAT64)
+        if weights.flags.aligned and 0 < np.add.reduce(weights) < inf:
+            return weights
+    weights = np.require(_check_sample_weight(_unmasked(sample_weight), X, dtype=np.float64), FLOAT64, "CA")
+    if not np.isfinite(weights.sum()):
+        raise ValueError("Input sample_weight contains NaN or infinity, or its sum overflows.")
+    if not weights.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return weights
+
+
+def read_class_weights(class_weight: dict, classes: np.ndarray) -> np.ndarray:
+    """A dict of class weights as one weight per class."""
+    labels = classes.tolist()
+    if not class_weight.keys() <= set(labels):
+        compute_class_weight(class_weight, classes=classes, y=classes)  # decides whether a key is a mistake
+    weights = np.array([class_weight.get(label, 1.0) for label in labels], FLOAT64)
+    if not np.isfinite(weights).all():
+        raise ValueError(f"class_weight must hold finite numbers; got {class_weight!r}.")
+    return weights
+
+
+def _read_numbers(values: Any, name: str, shape: tuple[int, ...], meaning: str, finite: bool) -> np.ndarray:
+    if np.shape(values) != shape:
+        raise ValueError(f"{name} has shape {np.shape(values)}, expected {shape}: {meaning}.")
+    array = check_array(
+        _unmasked(values), dtype=FLOAT64, ensure_2d=False, ensure_all_finite=finite, input_name=name
+    )
+    return np.require(array, FLOAT64, "CA")
+
+
+def read_offset(offset: Any, n_rows: int, n_outputs: int) -> np.ndarray:
+    """Finite numbers in the shape of `decision_function`."""
+    shape = (n_rows,) if n_outputs == 1 else (n_rows, n_outputs)
+    meaning = "one number per row" if n_outputs == 1 else "one number per row and class"
+    return _read_numbers(offset, "offset", shape, meaning, finite=True)
+
+
+def read_penalty_factor(factor: Any, n_features: int) -> np.ndarray:
+    factor = _read_numbers(factor, "penalty_factor", (n_features,), "one number per feature", finite=True)
+    if factor.min() < 0:
+        raise ValueError(
+            f"penalty_factor must not be negative; it is {factor.min()} for feature {factor.argmin()}."
+        )
+    return factor
+
+
+def read_bounds(lower: Any, upper: Any, n_features: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's lower and upper bound, infinite where there is none."""
+    lower = _read_bound(-inf if lower is None else lower, "lower_bounds", n_features)
+    upper = _read_bound(inf if upper is None else upper, "upper_bounds", n_features)
+    possible = (lower <= upper) & (lower < inf) & (upper > -inf)
+    if not possible.all():
+        feature = possible.argmin()
+        raise ValueError(
+            f"No finite coefficient lies between lower_bounds ({lower[feature]}) and "
+            f"upper_bounds ({upper[feature]}) for feature {feature}."
+        )
+    return lower, upper
+
+
+def _read_bound(bound: Any, name: str, n_features: int) -> np.ndarray:
+    bound = np.full(n_features, bound) if np.ndim(bound) == 0 else bound
+    return _read_numbers(bound, name, (n_features,), "a scalar or one number per feature", finite=False)
+
+
+def read_fitted_model(estimator: Any) -> Model:
+    """The current `coef_` and `intercept_`, which people overwrite, sparsify or assign without fitting."""
+    try:
+        coef, intercept = estimator.coef_, estimator.intercept_
+    except AttributeError:
+        check_is_fitted(estimator, ["coef_", "intercept_"])
+        raise
+    return read_model(coef, intercept)
+
+
+def read_model(coef: Any, intercept: Any) -> Model:
+    """Float arrays of shapes (R, p) and (R,)."""
+    if (
+        type(coef) is type(intercept) is np.ndarray
+        and (coef.dtype is intercept.dtype is FLOAT64 or coef.dtype == intercept.dtype == FLOAT32)
+        and coef.ndim == 2
+        and intercept.ndim == 1
+        and len(coef) == len(intercept)
+    ):
+        return coef, intercept
+    coef = np.atleast_2d(coef.toarray() if sparse.issparse(coef) else np.asarray(coef))
+    coef = check_array(coef, dtype=(FLOAT64, FLOAT32), input_name="coef")
+    intercept = np.asarray(intercept, FLOAT64).ravel()
+    if len(intercept) not in (1, len(coef)):
+        raise ValueError(f"There are {len(intercept)} intercepts for {len(coef)} row(s) of coefficients.")
+    return coef, np.resize(intercept, len(coef))
+
+
+def read_start(estimator: Any, shape: tuple[int, int]) -> Model:
+    """The estimator's current model as the start of a fit whose coefficients have this shape."""
+    intercept = getattr(estimator, "intercept_", 0.0) if estimator.fit_intercept else 0.0
+    coef, intercept = read_model(estimator.coef_, intercept)
+    if coef.shape != shape:
+        raise ValueError(
+            f"Initialization coef is of shape {coef.shape}, expected shape {shape}. "
+            "warm_start needs the same number of features and classes as the previous fit."
+        )
+    if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
+        raise ValueError("warm_start cannot begin from a coef_ or intercept_ that contains NaN or infinity.")
+    return coef, intercept
+
+
+def read_fold(rows: Any, n_rows: int) -> np.ndarray:
+    """One side of a cross-validation split, given as positions or as a mask, as positions from 0."""
+    if not len(rows):
+        raise ValueError("cv gave a split with an empty training or test set.")
+    try:
+        return np.arange(n_rows)[np.asarray(rows)]
+    except IndexError as error:
+        raise ValueError(f"cv gave a split that does not index the {n_rows} rows of X: {error}") from None

@@ -1,0 +1,238 @@
+"""LogisticRegression."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn import linear_model
+from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import _raise_for_params
+
+from fastlogreg.estimators.callbacks import Hooks, fit_hooks, has_callbacks
+from fastlogreg.estimators.diagnostics import warn_unless_converged
+from fastlogreg.estimators.params import CONSTRAINTS, read_strength, starts_warm
+from fastlogreg.estimators.prediction import PredictionMixin
+from fastlogreg.estimators.problem import Problem
+from fastlogreg.estimators.progress import Progress, progress_bar
+from fastlogreg.estimators.stamp import VersionStampMixin
+from fastlogreg.path import Model, Monitor
+from fastlogreg.solvers import Solution
+
+
+class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.LogisticRegression):
+    """Logistic regression, fitted to its optimum: a drop-in for scikit-learn's class.
+
+    With s the sample weight times the class weight, r the L1 ratio and f the penalty factor, it minimises::
+
+        sum_i s_i * log_loss_i + alpha * sum_j f_j * (r * |w_j| + (1 - r) / 2 * w_j**2)
+
+    Two classes share one row of coefficients. Three or more get a row each and a softmax. Columns need
+    no scaling for the sake of the solver.
+
+    Parameters
+    ----------
+    penalty : {"l1", "l2", "elasticnet", None}, default="deprecated"
+        Unset by default. If given, it overrides `l1_ratio` ("l1" is 1, "l2" is 0), or with None, `alpha`.
+    alpha : float, default=1.0
+        Strength of the penalty; 0 removes it.
+    C : float, default=1.0
+        Another name for ``1 / alpha``. Whichever of the two is not 1 decides.
+    l1_ratio : float, default=0.0
+        0 is ridge, 1 is lasso, and anything between is an elastic net.
+    dual : bool, default=False
+        Has no effect.
+    tol : float, default=1e-4
+        The fit ends with the objective within a relative ``tol**2`` of its minimum, whatever the units
+        of the columns. Otherwise it gives a ConvergenceWarning.
+    fit_intercept : bool, default=True
+        Whether to fit an intercept. It is not penalised, except under ``solver="liblinear"``.
+    intercept_scaling : float, default=1
+        Under ``solver="liblinear"``, ``intercept / intercept_scaling`` is penalised like a coefficient.
+    class_weight : dict or "balanced", default=None
+        A weight per class, 1 for any that a dict leaves out. "balanced" gives all classes the same total.
+    random_state : int, RandomState instance or None, default=None
+        Seeds "sag" and "saga". The other solvers are deterministic.
+    solver : str, default="auto"
+        "auto", "lbfgs", "newton-cg", "newton-cholesky", "newton-cd", "newton-cd-gram", "sag", "saga" or
+        "liblinear". Every name takes every penalty and reaches the same optimum, except that "liblinear"
+        names a different model: one-vs-rest, with a penalised intercept.
+    max_iter : int, default=100
+        Most iterations of the solver.
+    multi_class : {"auto", "ovr", "multinomial"}, default="auto"
+        "ovr" fits each class against the rest. "multinomial" uses a softmax even for two classes.
+    verbose : int, default=0
+        If positive, show a progress bar with the distance from the optimum.
+    warm_start : bool, default=False
+        Start from the current `coef_` and `intercept_`. Ignored under ``solver="liblinear"``.
+    n_jobs : int, default=None
+        Most threads to use. None and -1 mean all the cores that the process may use.
+    penalty_factor : array-like of shape (n_features,), default=None
+        Multiplies each feature's penalty; 0 leaves the feature unpenalised.
+    lower_bounds, upper_bounds : float or array-like of shape (n_features,), default=None
+        Limits on the coefficients, the same for every class. The intercept has none.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+        The coefficients; with two classes, those of ``classes_[1]``.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+        The intercepts.
+    n_iter_ : ndarray of shape (1,), or (n_classes,) for one-vs-rest
+        Iterations used.
+    solver_ : str
+        The solver that finished the fit.
+    n_features_in_ : int
+        Number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they were all strings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fastlogreg import LogisticRegression
+    >>> X, y = load_iris(return_X_y=True)
+    >>> LogisticRegression().fit(X, y).predict(X[[0, 50, 100]])
+    array([0, 1, 2])
+    """
+
+    _parameter_constraints = CONSTRAINTS
+    _doc_link_module = "fastlogreg"
+
+    def __init__(
+        self,
+        penalty: str | None = "deprecated",
+        *,
+        alpha: float = 1.0,
+        C: float = 1.0,
+        l1_ratio: float | None = 0.0,
+        dual: bool = False,
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: dict | str | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        solver: str = "auto",
+        max_iter: int = 100,
+        multi_class: str = "auto",
+        verbose: int = 0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        penalty_factor: ArrayLike | None = None,
+        lower_bounds: ArrayLike | None = None,
+        upper_bounds: ArrayLike | None = None,
+    ) -> None:
+        self.penalty = penalty
+        self.alpha = alpha
+        self.C = C
+        self.l1_ratio = l1_ratio
+        self.dual = dual
+        self.tol = tol
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.solver = solver
+        self.max_iter = max_iter
+        self.multi_class = multi_class
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.penalty_factor = penalty_factor
+        self.lower_bounds = lower_bounds
+        self.upper_bounds = upper_bounds
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        **params: Any,
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Training data. Float arrays and CSR or CSC matrices are read where they lie.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            Weight of each row. A weight of 2 is the same as listing the row twice.
+        offset : array-like of shape (n_samples,) or (n_samples, n_classes), default=None
+            A known term of each score, in the shape of `decision_function`. Prediction then needs one too.
+        **params : dict
+            Metadata for callbacks, if metadata routing is enabled.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        if params:
+            _raise_for_params(params, self, "fit")
+            if not has_callbacks(self):
+                raise TypeError(f"{type(self).__name__}.fit got unexpected argument(s) {set(params)}.")
+        alpha, l1_ratio = read_strength(self)
+        problem = Problem(self, X, y, sample_weight, offset)
+        starts = problem.current_models() if starts_warm(self) else None
+        if not (self.verbose or has_callbacks(self)):
+            return self._fit(problem, alpha, l1_ratio, starts)
+        with (
+            fit_hooks(problem, starts, y, params) as hooks,
+            progress_bar(self.verbose, type(self).__name__, "it") as progress,
+        ):
+            monitors = [partial(_observe, hooks, progress, part) for part in range(problem.n_parts)]
+            return self._fit(problem, alpha, l1_ratio, starts, monitors)
+
+    def _fit(
+        self,
+        problem: Problem,
+        alpha: float,
+        l1_ratio: float,
+        starts: list[Model] | None,
+        monitors: list[Monitor] | None = None,
+    ) -> Self:
+        solutions, models, iterations = [], [], []
+        for part in range(problem.n_parts):
+            start, monitor = starts[part] if starts else None, monitors[part] if monitors else None
+            solution = problem.solve(part, alpha, l1_ratio, start, monitor)
+            solutions.append(solution)
+            models.append((solution.coef, solution.intercept))
+            iterations.append(solution.n_iter)
+        problem.store(self, models)
+        self.n_iter_, self.solver_ = np.array(iterations, np.int32), solution.solver
+        warn_unless_converged(solutions, problem.options)
+        return self
+
+    def set_callbacks(self, *callbacks: Any) -> Self:
+        """Set scikit-learn callbacks, which fire under every solver. Needs scikit-learn 1.9 or later.
+
+        Parameters
+        ----------
+        *callbacks : callback instances
+            The callbacks to fire around each fit and each of its iterations.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
+        return super(linear_model.LogisticRegression, self).set_callbacks(*callbacks)
+
+    def __sklearn_tags__(self) -> Tags:
+        # Skip the parent class, which claims the array API and denies liblinear more than two classes.
+        tags = super(linear_model.LogisticRegression, self).__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _doc_link_url_param_generator(self) -> dict[str, str]:
+        return {"estimator_module": "sklearn.linear_model", "estimator_name": type(self).__name__}
+
+
+def _observe(hooks: Hooks | None, progress: Progress, part: int, solution: Solution) -> bool:
+    progress.show(solution, steps=1)
+    return hooks is not None and hooks.iteration(part, solution)

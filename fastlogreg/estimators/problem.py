@@ -1,0 +1,144 @@
+"""An estimator's parameters and training data, restated as convex problems for the solvers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fastlogreg.estimators import inputs, params
+from fastlogreg.estimators.containers import FLOAT32, FLOAT64
+from fastlogreg.estimators.params import MIRRORED, ONE_VS_REST, SOFTMAX
+from fastlogreg.estimators.weights import one_vs_rest_weights, row_weights
+from fastlogreg.objective import BinaryLoss, Design, Objective, SoftmaxLoss, as_design
+from fastlogreg.path import Model, Monitor, Options, fit_point
+from fastlogreg.solvers import Solution
+
+
+@dataclass(slots=True)
+class Part:
+    """The targets of one convex problem. A one-vs-rest model has a part per class; any other has one."""
+
+    labels: np.ndarray
+    n_classes: int
+    weights: np.ndarray | None
+    offset: np.ndarray | None
+
+    def objective(self, design: Design, fit_intercept: bool) -> Objective:
+        if self.n_classes == 2:
+            return Objective(
+                design, BinaryLoss(self.labels.astype(FLOAT64), self.weights), self.offset, fit_intercept
+            )
+        return Objective(
+            design, SoftmaxLoss(self.labels, self.n_classes, self.weights), self.offset, fit_intercept
+        )
+
+    def restricted_to(self, rows: np.ndarray) -> "Part":
+        """The same part with every other row at weight zero. A row listed twice counts twice."""
+        weights = np.bincount(rows, None if self.weights is None else self.weights[rows], len(self.labels))
+        if not weights.any():
+            raise ValueError("cv gave a training set in which every row has a weight of zero.")
+        return replace(self, weights=weights.astype(FLOAT64, copy=False))
+
+
+def read_feature_options(estimator: Any, options: Options, n_features: int) -> None:
+    """Add the estimator's penalty factors and bounds to `options`."""
+    if estimator.penalty_factor is not None:
+        options.factor = inputs.read_penalty_factor(estimator.penalty_factor, n_features)
+    if estimator.lower_bounds is not None or estimator.upper_bounds is not None:
+        options.lower, options.upper = inputs.read_bounds(
+            estimator.lower_bounds, estimator.upper_bounds, n_features
+        )
+
+
+class Problem:
+    """Validated training data, and the model that an estimator's parameters ask for.
+
+    A mirrored model is a softmax over the rows (-w, w). With v = 2w that is the binary model of v under
+    the penalty alpha * (r |v|_1 + (1 - r)/4 |v|^2), so it is solved as that, with its offset and bounds
+    doubled. Solutions are in those terms; `store` converts them.
+    """
+
+    __slots__ = (
+        "X", "classes", "design", "estimator", "feature_names", "fit_intercept", "labels", "n_outputs",
+        "n_parts", "offset", "options", "sample_weight", "scheme",
+    )  # fmt: skip
+
+    def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> None:
+        X, self.feature_names = inputs.read_features(X, estimator)
+        self.estimator, self.X, self.fit_intercept = estimator, X, bool(estimator.fit_intercept)
+        self.design = as_design(X, estimator.n_jobs)
+        self.classes, self.labels = inputs.read_labels(y, X, estimator)
+        n_classes = len(self.classes)
+        self.scheme = params.read_scheme(estimator, n_classes)
+        self.n_outputs = 1 if n_classes == 2 else n_classes
+        self.n_parts = n_classes if self.scheme == ONE_VS_REST else 1
+        self.sample_weight = None if sample_weight is None else inputs.read_weights(sample_weight, X)
+        self.offset = None if offset is None else inputs.read_offset(offset, X.shape[0], self.n_outputs)
+        self.options = options = params.read_options(estimator, X.dtype == FLOAT32)
+        read_feature_options(estimator, options, X.shape[1])
+        if self.scheme == MIRRORED:
+            self.offset, options.lower, options.upper = (
+                None if values is None else 2 * values
+                for values in (self.offset, options.lower, options.upper)
+            )
+
+    def part(self, index: int) -> Part:
+        class_weight, weights = self.estimator.class_weight, self.sample_weight
+        if self.n_parts == 1:
+            if class_weight is not None:
+                weights = row_weights(class_weight, (self.classes, self.labels), weights)
+            return Part(self.labels, len(self.classes), weights, self.offset)
+        if class_weight is not None:
+            positive_only = params.weights_positive_side_only(self.estimator)
+            weights = one_vs_rest_weights(
+                class_weight, (self.classes, self.labels), weights, index, positive_only
+            )
+        offset = None if self.offset is None else np.ascontiguousarray(self.offset[:, index])
+        return Part((self.labels == index).view(np.int8), 2, weights, offset)
+
+    @property
+    def scale(self) -> int:
+        """The solver's coefficients over the estimator's."""
+        return 2 if self.scheme == MIRRORED else 1
+
+    def strength(self, alpha: Any, l1_ratio: float) -> tuple[Any, float]:
+        """The solver's alpha, or array of them, and L1 ratio."""
+        if self.scheme == MIRRORED:
+            return alpha * ((1 + l1_ratio) / 2), 2 * l1_ratio / (1 + l1_ratio)
+        return alpha, l1_ratio
+
+    def current_models(self) -> list[Model]:
+        """Each part's share of the estimator's `coef_` and `intercept_`, for a warm start."""
+        coef, intercept = inputs.read_start(self.estimator, (self.n_outputs, self.X.shape[1]))
+        coef, intercept = (self.scale * array.astype(FLOAT64, order="C") for array in (coef, intercept))
+        if self.scheme == SOFTMAX:
+            return [(coef, intercept)]
+        return list(zip(coef[:, None], intercept[:, None], strict=True))
+
+    def solve(
+        self, index: int, alpha: float, l1_ratio: float, start: Model | None, monitor: Monitor | None = None
+    ) -> Solution:
+        """Fit one part."""
+        alpha, l1_ratio = self.strength(alpha, l1_ratio)
+        try:
+            objective = self.part(index).objective(self.design, self.fit_intercept)
+            return fit_point(objective, self.options, alpha, l1_ratio, start, monitor)
+        except FloatingPointError:
+            raise self.non_finite_error() from None
+
+    def non_finite_error(self) -> ValueError:
+        return inputs.non_finite_error(self.X, self.feature_names)
+
+    def store(self, target: Any, models: Sequence[Model]) -> None:
+        """Give `target` the attributes that prediction needs, from each part's model."""
+        coef, intercept = models[0] if self.n_parts == 1 else map(np.concatenate, zip(*models, strict=True))
+        if self.scheme == MIRRORED:
+            coef, intercept = coef / 2, intercept / 2
+        target.coef_, target.intercept_, target.classes_ = coef, intercept, self.classes
+        target.n_features_in_ = coef.shape[1]
+        target._scheme, target._needs_offset = self.scheme, self.offset is not None
+        if self.feature_names is not None:
+            target.feature_names_in_ = np.array(self.feature_names, dtype=object)
+        elif hasattr(target, "feature_names_in_"):
+            del target.feature_names_in_

@@ -1,0 +1,28 @@
+"""The version stamp in pickles, which scikit-learn gives only to its own estimators."""
+
+from typing import Any
+
+from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.utils.fixes import parse_version
+
+from fastlogreg._version import __version__
+from fastlogreg.estimators.diagnostics import warn
+
+
+class VersionStampMixin:
+    """Pickles open silently in the release that wrote them and in later ones; an earlier one warns."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_fastlogreg_version": __version__}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        written_by = vars(self).pop("_fastlogreg_version", __version__)
+        if written_by != __version__ and parse_version(written_by) > parse_version(__version__):
+            warn(
+                InconsistentVersionWarning(
+                    estimator_name=f"fastlogreg.{type(self).__name__}",
+                    current_sklearn_version=__version__,
+                    original_sklearn_version=written_by,
+                )
+            )

@@ -1,0 +1,90 @@
+"""Fits of one objective: at one penalty strength, or along a warm-started sequence of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastlogreg.objective import Objective, Penalty
+from fastlogreg.solvers import Solution, solve
+
+Model = tuple[np.ndarray, np.ndarray]  # coefficients (R, p) and intercepts (R,)
+Monitor = Callable[[Solution], bool]
+
+
+@dataclass(slots=True)
+class Options:
+    """What stays the same from one strength to the next, named as in `Penalty` and `solve`."""
+
+    solver: str
+    tol: float
+    max_iter: int
+    seed: int = 0
+    intercept_scaling: float | None = None
+    single_precision: bool = False
+    factor: np.ndarray | None = None
+    lower: np.ndarray | None = None
+    upper: np.ndarray | None = None
+
+
+def fit_point(
+    objective: Objective,
+    options: Options,
+    alpha: float,
+    l1_ratio: float,
+    start: Model | None = None,
+    monitor: Monitor | None = None,
+) -> Solution:
+    """Minimise the objective plus the penalty of one strength."""
+    penalty = Penalty(
+        objective, alpha, l1_ratio, options.factor, options.lower, options.upper, options.intercept_scaling
+    )
+    return solve(
+        objective,
+        penalty,
+        options.solver,
+        options.tol,
+        options.max_iter,
+        start,
+        options.seed,
+        monitor,
+        options.single_precision,
+    )
+
+
+def fit_path(
+    objective: Objective,
+    options: Options,
+    alphas: np.ndarray,
+    l1_ratio: float,
+    start: Model | None = None,
+    monitor: Monitor | None = None,
+) -> Iterator[tuple[int, Solution]]:
+    """Yield each strength's position and solution, strongest first, each started from the one before."""
+    for position in np.argsort(-alphas, kind="stable").tolist():
+        solution = fit_point(objective, options, float(alphas[position]), l1_ratio, start, monitor)
+        start = solution.coef, solution.intercept
+        yield position, solution
+
+
+def empty_model(objective: Objective, options: Options) -> tuple[Model, float]:
+    """The model that an L1 penalty leaves when it is strong enough, and the least such strength.
+
+    With the penalised coefficients held at zero and the rest fitted, let g be the loss gradient. Zero is
+    optimal for coefficient j while alpha * factor_j >= |g_j|, where a bound at zero cancels the pull
+    in its direction (Friedman, Hastie and Tibshirani 2010, "Regularization paths for generalized linear
+    models via coordinate descent", section 2.5).
+    """
+    ones = np.ones(objective.n_features)
+    factor = ones if options.factor is None else options.factor
+    lower = -np.inf * ones if options.lower is None else options.lower
+    upper = np.inf * ones if options.upper is None else options.upper
+    penalised, nearest_zero = factor > 0, np.clip(0.0, lower, upper)
+    held = (np.where(penalised, nearest_zero, bound) for bound in (lower, upper))
+    solution = solve(objective, Penalty(objective, 1.0, 1.0, factor, *held), tol=0.0)
+
+    gradient = objective.loss_and_gradient(solution.coef, solution.intercept)[1]
+    pull = np.maximum(-gradient * (upper > 0), gradient * (lower < 0)).max(axis=0)
+    alpha = (pull[penalised] / factor[penalised]).max(initial=0.0)
+    # The margin keeps rounding error from letting the first feature in.
+    return (solution.coef, solution.intercept), float(alpha) * (1 + 1e-9)
