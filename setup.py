@@ -25,7 +25,10 @@ LINK_FLAGS = {"msvc": [], "unix": ["-pthread"]}
 NO_SYMBOLS = {"msvc": [], "unix": ["-g0"]}
 VECTOR_FLAGS = {
     "avx2": {"msvc": ["/arch:AVX2"], "unix": ["-mavx2", "-mfma"]},
-    "avx512": {"msvc": ["/arch:AVX512"], "unix": ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"]},
+    "avx512": {
+        "msvc": ["/arch:AVX512"],
+        "unix": ["-mavx512f", "-mavx512cd", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mfma"],
+    },
 }
 # Register tiles are loops with constant bounds, which unroll only where their function is inlined.
 FORCE_INLINE = {"msvc": "__forceinline", "unix": "inline __attribute__((always_inline))"}
