@@ -1,0 +1,20 @@
+# Builds one instruction set's table. The including module supplies TILE_BATCHES (the width of a register
+# tile), load_floats, and load_first and store_first, which touch only the first 1 to WIDTH entries.
+from cpython.pycapsule cimport PyCapsule_New
+
+include "vectors.pxi"
+include "dense.pxi"
+include "sparse.pxi"
+include "links.pxi"
+include "columns.pxi"
+
+cdef Kernels table = Kernels(
+    dot=dot, add_scaled=add_scaled, shift_and_sum=shift_and_sum, largest_ratio=largest_ratio, thin=thin,
+    solve_factored=solve_factored,
+    dots=dots, combine=combine, moments=moments, pack=pack,
+    gather=gather, scatter=scatter, gather_squares=gather_squares, scatter_squares=scatter_squares,
+    outer_products=outer_products,
+    sigmoid_loss=sigmoid_loss, softmax_loss=softmax_loss, softmax_product=softmax_product, softmax=softmax,
+    column_gradient=column_gradient, column_move=column_move, column_moments=column_moments,
+)
+TABLE = PyCapsule_New(&table, "fastlogreg.kernels", NULL)

@@ -1,0 +1,46 @@
+# xsimd's vector of doubles, for whichever instruction set this module is compiled for.
+from libc.stdint cimport int32_t, int64_t
+
+from fastlogreg.kernels.table cimport Block, Column, Kernels, Lines, Response, SparseLines, Strided
+
+
+cdef extern from "xsimd/xsimd.hpp" nogil:
+    cdef cppclass Mask "xsimd::batch_bool<double>":
+        pass
+
+    cdef cppclass Batch "xsimd::batch<double>":
+        Batch operator+(Batch)
+        Batch operator-(Batch)
+        Batch operator*(Batch)
+        Batch operator/(Batch)
+        Batch operator-()
+        void store "store_unaligned"(double*)
+        double get(size_t)
+
+    const Py_ssize_t WIDTH "((Py_ssize_t) xsimd::batch<double>::size)"
+    Batch splat "xsimd::batch<double>"(double)
+    Batch load_doubles "xsimd::batch<double>::load_unaligned"(const double*)
+    Batch fma "xsimd::fma"(Batch, Batch, Batch)
+    Batch absolute "xsimd::abs"(Batch)
+    Batch maximum "xsimd::max"(Batch, Batch)
+    Batch minimum "xsimd::min"(Batch, Batch)
+    Batch floor "xsimd::floor"(Batch)
+    Batch exp "xsimd::exp"(Batch)
+    Batch log1p "xsimd::log1p"(Batch)
+    Mask less "xsimd::lt"(Batch, Batch)
+    Mask equal "xsimd::eq"(Batch, Batch)
+    Batch select "xsimd::select"(Mask, Batch, Batch)
+    double total "xsimd::reduce_add"(Batch)
+    double largest "xsimd::reduce_max"(Batch)
+    Batch totals "xsimd::haddp"(const Batch*)
+
+ctypedef fused real:
+    float
+    double
+
+ctypedef fused index:
+    int32_t
+    int64_t
+
+cdef enum:
+    MAX_WIDTH = 8

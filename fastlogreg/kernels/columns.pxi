@@ -1,0 +1,68 @@
+# Coordinate descent's work on one packed column x. With d the curvature, u the change in this output's
+# margins and m the mean change over outputs (zero unless the loss is softmax), the quadratic model's gradient
+# has moved by sum(x d (u - m)).
+
+cdef double column_gradient(Column column, Response response) noexcept nogil:
+    cdef const double* curvature = response.curvature
+    cdef const double* change = response.change
+    cdef const double* mean = response.mean_change
+    cdef Batch even = splat(0), odd = splat(0), moved
+    cdef double first = 0, second = 0
+    cdef Py_ssize_t e = 0, i, rest
+    if column.rows:
+        for e in range(column.count):
+            i = column.rows[e]
+            first, second = second, first + column.values[e] * curvature[i] * (
+                change[i] - mean[i] if mean else change[i]
+            )
+        return first + second
+    while e < column.count:
+        rest = column.count - e
+        moved = load_up_to(change + e, rest)
+        if mean:
+            moved = moved - load_up_to(mean + e, rest)
+        even, odd = odd, fma(load_up_to(column.values + e, rest) * load_up_to(curvature + e, rest), moved, even)
+        e += WIDTH
+    return total(even + odd)
+
+
+cdef void column_move(Column column, Response response, double step) noexcept nogil:
+    """Record a step in this column's coefficient."""
+    cdef double* mean = response.mean_change
+    cdef Batch moved
+    cdef Py_ssize_t e = 0, rest
+    if column.rows:
+        scatter_one(column.values, column.rows, column.count, False, step, response.change)
+        for e in range(column.count if mean else 0):
+            mean[column.rows[e]] += step * column.values[e] * response.probability[column.rows[e]]
+        return
+    add_line(response.change, step, column.values, column.count)
+    while mean and e < column.count:
+        rest = column.count - e
+        moved = splat(step) * load_up_to(column.values + e, rest)
+        moved = fma(moved, load_up_to(response.probability + e, rest), load_up_to(mean + e, rest))
+        store_up_to(mean + e, moved, rest)
+        e += WIDTH
+
+
+cdef void column_moments(Column column, const double* left, const double* right, double* out) noexcept nogil:
+    """out = (sum(w x), sum(w x^2)), where w = left * right, or `left` alone if `right` is null."""
+    cdef Batch entry, weighted, firsts = splat(0), seconds = splat(0)
+    cdef double first = 0, second = 0, product
+    cdef Py_ssize_t e = 0, i, rest
+    if column.rows:
+        for e in range(column.count):
+            i = column.rows[e]
+            product = column.values[e] * (left[i] * right[i] if right else left[i])
+            first += product
+            second += product * column.values[e]
+    else:
+        while e < column.count:
+            rest = column.count - e
+            entry = load_up_to(column.values + e, rest)
+            weighted = entry * load_up_to(left + e, rest)
+            if right:
+                weighted = weighted * load_up_to(right + e, rest)
+            firsts, seconds = firsts + weighted, fma(weighted, entry, seconds)
+            e += WIDTH
+    out[0], out[1] = first + total(firsts), second + total(seconds)

@@ -1,0 +1,81 @@
+# The kernels as the layers above see them: plain structs, and one table of functions per instruction set.
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int32_t, int64_t
+
+
+# A dense matrix as contiguous lines: the rows of a C-ordered matrix or the columns of a Fortran one.
+cdef struct Lines:
+    const void* data
+    bint single  # float32 rather than float64
+    Py_ssize_t count, length, stride
+
+# A sparse matrix as lines: the rows of CSR or the columns of CSC. Line i holds entries begin[i]:end[i].
+cdef struct SparseLines:
+    const void* values
+    const void* indices
+    const int64_t* begin
+    const int64_t* end
+    bint single, wide  # float32 values; 64-bit indices
+    Py_ssize_t count
+
+# A float64 matrix whose entry (vector, line) is data[vector * vector_step + line * line_step].
+cdef struct Strided:
+    double* data
+    Py_ssize_t vector_step, line_step
+
+# A block of rows, with the margin of output k and row i at margins[k * stride + i]. The stride is padded
+# to whole vectors. A null `weights` means all ones.
+cdef struct Block:
+    double* margins
+    Py_ssize_t count, outputs, stride
+    const double* targets
+    const double* weights
+
+# One packed column of X. A null `rows` means a dense one.
+cdef struct Column:
+    const double* values
+    const int32_t* rows
+    Py_ssize_t count
+
+# One output's view of a step: its curvature and margin changes per row and, for softmax alone, its
+# probabilities and the probability-weighted mean change over all outputs.
+cdef struct Response:
+    const double* curvature
+    double* change
+    const double* probability
+    double* mean_change
+
+
+cdef struct Kernels:
+    # vectors.pxi
+    double (*dot)(const double*, const double*, Py_ssize_t) noexcept nogil
+    void (*add_scaled)(double*, double, const double*, Py_ssize_t) noexcept nogil
+    double (*shift_and_sum)(double*, double, Py_ssize_t) noexcept nogil
+    double (*largest_ratio)(const double*, const double*, double, Py_ssize_t) noexcept nogil
+    void (*thin)(double*, const double*, double, const double*, double, double, Py_ssize_t) noexcept nogil
+    void (*solve_factored)(const double*, Py_ssize_t, Py_ssize_t, double*, bint) noexcept nogil
+    # dense.pxi
+    void (*dots)(Lines, const double*, Py_ssize_t, Py_ssize_t, double*, Py_ssize_t) noexcept nogil
+    void (*combine)(Lines, Strided, Py_ssize_t, double, double*, Py_ssize_t, Py_ssize_t) noexcept nogil
+    void (*moments)(Lines, bint, const double*, const double*, double*, double*) noexcept nogil
+    void (*pack)(Lines, bint, const Py_ssize_t*, const double*, Py_ssize_t,
+                 const Py_ssize_t*, const double*, Py_ssize_t, Strided) noexcept nogil
+    # sparse.pxi
+    void (*gather)(SparseLines, const double*, Py_ssize_t, double*) noexcept nogil
+    void (*scatter)(SparseLines, const double*, Py_ssize_t, double*) noexcept nogil
+    void (*gather_squares)(SparseLines, const double*, Py_ssize_t, double*) noexcept nogil
+    void (*scatter_squares)(SparseLines, const double*, Py_ssize_t, double*) noexcept nogil
+    void (*outer_products)(SparseLines, const double*, const int32_t*, double*, Py_ssize_t) noexcept nogil
+    # links.pxi
+    double (*sigmoid_loss)(Block, double*) noexcept nogil
+    double (*softmax_loss)(Block, double*, Py_ssize_t) noexcept nogil
+    void (*softmax_product)(Block, const double*, Py_ssize_t) noexcept nogil
+    void (*softmax)(Block, bint) noexcept nogil
+    # columns.pxi
+    double (*column_gradient)(Column, Response) noexcept nogil
+    void (*column_move)(Column, Response, double) noexcept nogil
+    void (*column_moments)(Column, const double*, const double*, double*) noexcept nogil
+
+
+cdef inline const Kernels* load_kernels(capsule) except NULL:
+    return <const Kernels*> PyCapsule_GetPointer(capsule, "fastlogreg.kernels")

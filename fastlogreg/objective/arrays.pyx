@@ -1,0 +1,90 @@
+"""float64 arrays, made and combined without the cost of a Python call, and the chosen kernel table."""
+
+cimport numpy as cnp
+from cpython.ref cimport Py_INCREF
+from libc.string cimport memcpy
+
+from fastlogreg.kernels.table cimport load_kernels
+
+from fastlogreg.kernels import TABLE
+
+cdef extern from "numpy/arrayobject.h":
+    int steal_base "PyArray_SetBaseObject"(ndarray, object) except -1
+
+cnp.import_array()
+kernels = load_kernels(TABLE)
+
+
+cdef ndarray empty(Py_ssize_t size):
+    return cnp.PyArray_SimpleNew(1, <cnp.npy_intp*> &size, cnp.NPY_DOUBLE)
+
+
+cdef ndarray zeros(Py_ssize_t size):
+    return cnp.PyArray_ZEROS(1, <cnp.npy_intp*> &size, cnp.NPY_DOUBLE, 0)
+
+
+cdef ndarray full(Py_ssize_t size, double value):
+    cdef ndarray result = empty(size)
+    cdef double* values = data(result)
+    cdef Py_ssize_t i
+    for i in range(size):
+        values[i] = value
+    return result
+
+
+cdef ndarray empty_indices(Py_ssize_t size):
+    return cnp.PyArray_SimpleNew(1, <cnp.npy_intp*> &size, cnp.NPY_INTP)
+
+
+cdef ndarray empty_table(Py_ssize_t rows, Py_ssize_t columns):
+    cdef cnp.npy_intp[2] shape = [rows, columns]
+    return cnp.PyArray_SimpleNew(2, shape, cnp.NPY_DOUBLE)
+
+
+cdef ndarray new_matrix(Py_ssize_t rows, Py_ssize_t columns):
+    """A zero matrix whose rows start on cache lines and are `padded`."""
+    cdef ndarray memory = zeros(rows * padded(columns) + 8)
+    cdef cnp.npy_intp[2] shape = [rows, columns]
+    cdef cnp.npy_intp[2] strides = [8 * padded(columns), 8]
+    cdef void* start = <void*> ((<size_t> data(memory) + 63) & ~(<size_t> 63))
+    cdef ndarray matrix = cnp.PyArray_New(
+        ndarray, 2, shape, cnp.NPY_DOUBLE, strides, start, 0, cnp.NPY_ARRAY_WRITEABLE, None
+    )
+    Py_INCREF(memory)
+    steal_base(matrix, memory)
+    return matrix
+
+
+cdef ndarray as_doubles(array):
+    """A C-ordered float64 array, copied only if need be; None stays None."""
+    if array is None:
+        return None
+    return cnp.PyArray_FROM_OTF(array, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST)
+
+
+cdef ndarray copy_of(ndarray vector):
+    cdef ndarray result = empty(length(vector))
+    memcpy(data(result), data(vector), length(vector) * sizeof(double))
+    return result
+
+
+cdef ndarray moved(ndarray origin, double scale, ndarray direction):
+    """origin + scale * direction"""
+    cdef ndarray result = copy_of(origin)
+    add_scaled(result, scale, direction)
+    return result
+
+
+cdef void transpose(const double* source, Py_ssize_t source_stride, Py_ssize_t rows, Py_ssize_t columns,
+                    double* target, Py_ssize_t target_stride) noexcept nogil:
+    cdef Py_ssize_t band, i, j
+    for band in range(0, rows, 8):  # a cache line of the target at a time
+        for j in range(columns):
+            for i in range(band, min(band + 8, rows)):
+                target[j * target_stride + i] = source[i * source_stride + j]
+
+
+cdef bint all_finite(const double* values, Py_ssize_t count) noexcept nogil:
+    """False for any NaN or infinity, and for values whose sum overflows."""
+    cdef double total = kernels.shift_and_sum(<double*> values, 0, count)
+    return total - total == 0

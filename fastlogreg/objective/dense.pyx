@@ -1,0 +1,212 @@
+"""Dense X, in C or Fortran order."""
+
+cimport numpy as cnp
+from libc.math cimport sqrt
+
+from fastlogreg.kernels.table cimport Strided
+from fastlogreg.objective.arrays cimport (
+    data, empty, empty_indices, empty_table, full, index_data, kernels, length, new_matrix, padded, pieces,
+    row_stride, zeros,
+)
+from fastlogreg.objective.design cimport LaneMatrices
+from fastlogreg.objective.threads cimport Task
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    PANEL_ROWS = 64
+    BLOCK_BYTES = 128 * 1024
+
+
+cdef DenseDesign dense_design(ndarray X, n_jobs):
+    cdef int kind = cnp.PyArray_TYPE(X)
+    if X.ndim != 2 or kind not in (cnp.NPY_FLOAT, cnp.NPY_DOUBLE) or not cnp.PyArray_ISNOTSWAPPED(X):
+        raise TypeError("X must be a two-dimensional array of native float32 or float64.")
+    cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(X)
+    if not cnp.PyArray_ISALIGNED(X) or not X.size or size not in (X.strides[0], X.strides[1]):
+        X = X.copy("K")
+    cdef DenseDesign design = DenseDesign.__new__(DenseDesign)
+    design.array, design.n_jobs, design.dense = X, n_jobs, True
+    design.n_rows, design.n_columns = X.shape[0], X.shape[1]
+    design.n_entries = design.n_rows * design.n_columns
+    design.nbytes = design.n_entries * size
+    design.row_major = X.strides[0] != size or (X.strides[1] == size and X.shape[1] > 1)
+    cdef int major = 0 if design.row_major else 1
+    design.lines = Lines(
+        cnp.PyArray_DATA(X), kind == cnp.NPY_FLOAT, X.shape[major], X.shape[1 - major], X.strides[major] // size
+    )
+    return design
+
+
+cdef class DenseDesign(Design):
+    cdef double pass_cost(self, Py_ssize_t outputs) noexcept:
+        return self.n_entries * (0.12 + 0.045 * outputs) + 2.0 * self.n_rows * outputs
+
+    cdef double gram_cost(self, double rows, double columns) noexcept:
+        return rows * (6 + columns * (0.6 + columns / 100)) + columns * columns
+
+    cdef Py_ssize_t block_rows(self, Py_ssize_t outputs) except -1:
+        cdef Py_ssize_t rows = BLOCK_BYTES // (8 * (self.n_columns + outputs)) // 8 * 8
+        if self.row_major:  # several outputs need enough rows to repay reading the coefficients
+            return max(8 if outputs == 1 else PANEL_ROWS, min(rows, 512))
+        return max(8, min(1024, pieces(self.n_rows, 16) * 8))  # long enough runs of each column to stream
+
+    cdef Lines block_lines(self, RowBlock block) noexcept nogil:
+        cdef Lines lines = self.lines
+        cdef Py_ssize_t skipped = block.start * (lines.stride if self.row_major else 1)
+        lines.data = <const char*> lines.data + skipped * (4 if lines.single else 8)
+        if self.row_major:
+            lines.count = block.count
+        else:
+            lines.length = block.count
+        return lines
+
+    cdef void add_margins(self, RowBlock block, const double* coef) noexcept nogil:
+        multiply(self.block_lines(block), self.row_major, coef, self.n_columns, block.outputs, block.values,
+                 block.stride)
+
+    cdef void add_transposed(self, RowBlock block, double* sums) noexcept nogil:
+        multiply(self.block_lines(block), not self.row_major, block.values, block.stride, block.outputs, sums,
+                 self.n_columns)
+
+    cdef void add_moments(self, RowBlock block, const double* shift, double* sums, double* squares) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(block.outputs):
+            kernels.moments(self.block_lines(block), self.row_major, block.values + k * block.stride, shift,
+                            sums + k * self.n_columns, squares + k * self.n_columns)
+
+    cpdef ndarray typical_row(self):
+        """The median of three rows: exact for a constant column, and blind to one outlier."""
+        cdef Py_ssize_t[3] rows = [0, self.n_rows // 2, self.n_rows - 1]
+        cdef double[3] scales = [1, 1, 1]
+        cdef ndarray row = zeros(self.n_columns), sample = empty(3 * self.n_columns)
+        cdef double* three = data(sample)
+        cdef Py_ssize_t j
+        kernels.pack(self.lines, self.row_major, rows, scales, 3, NULL, data(row), self.n_columns,
+                     Strided(three, 3, 1))
+        for j in range(self.n_columns):
+            data(row)[j] = max(min(three[0], three[1]), min(max(three[0], three[1]), three[2]))
+            three += 3
+        return row
+
+    cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift):
+        return Gram(self, weights, rows, columns, shift).total()
+
+    cdef Design every_nth_row(self, Py_ssize_t step):
+        return dense_design(self.array[::step], self.n_jobs)
+
+    cdef ndarray pack(self, ndarray columns):
+        cdef Packing packing = Packing(self, columns)
+        packing.run()
+        return packing.result
+
+    cdef Design take_columns(self, ndarray columns):
+        return dense_design(self.pack(columns).T, self.n_jobs)
+
+    cdef tuple pack_columns(self, ndarray columns):
+        if self.row_major or self.lines.single:
+            values, begin = self.pack(columns), np.arange(length(columns), dtype=np.int64) * self.n_rows
+        else:
+            values, begin = self.array, columns.astype(np.int64) * self.lines.stride
+        return values, None, begin, begin + self.n_rows
+
+    cdef Design by_rows(self):
+        return self if self.row_major else dense_design(np.ascontiguousarray(self.array), self.n_jobs)
+
+
+cdef inline void multiply(Lines lines, bint along_lines, const double* vectors, Py_ssize_t stride,
+                          Py_ssize_t n_vectors, double* out, Py_ssize_t out_stride) noexcept nogil:
+    if along_lines:
+        kernels.dots(lines, vectors, stride, n_vectors, out, out_stride)
+    else:
+        kernels.combine(lines, Strided(<double*> vectors, stride, 1), n_vectors, 1, out, out_stride, n_vectors)
+
+
+cdef class Gram(Task):
+    """Each lane packs its rows of positive weight, shifted and scaled, into a panel and adds panel' panel."""
+
+    cdef DenseDesign design
+    cdef ndarray chosen_shift, panels, lane_rows
+    cdef LaneMatrices sums
+    cdef const double* weights
+    cdef const double* shift
+    cdef const Py_ssize_t* columns
+    cdef double* panel_data
+    cdef Py_ssize_t* waiting  # per lane: a count, then the rows that wait for a full panel
+    cdef Py_ssize_t size, stride, item_rows
+
+    def __cinit__(self, DenseDesign design, ndarray weights, double rows, ndarray columns, ndarray shift):
+        cdef Py_ssize_t count = length(columns), i
+        cdef double cost = design.gram_cost(rows, count) + design.n_rows / 2
+        self.design, self.weights, self.size = design, data(weights), count + 1
+        self.columns = index_data(columns) if count < design.n_columns else NULL
+        self.chosen_shift = zeros(count)
+        for i in range(0 if shift is None else count):
+            data(self.chosen_shift)[i] = data(shift)[index_data(columns)[i]]
+        self.item_rows = max(8, min(design.n_rows // 32, 2048, <Py_ssize_t> (1e9 / self.size / self.size)))
+        # A lane's own matrix must be repaid by at least a few panels.
+        self.plan(pieces(design.n_rows, self.item_rows), cost,
+                  <int> min(design.threads_for(cost), 1 + rows / (PANEL_ROWS + self.size / 8)))
+        self.panels = new_matrix(self.lanes * PANEL_ROWS, self.size)
+        self.sums = LaneMatrices(self.lanes, self.size, self.size)
+        self.lane_rows = empty_indices(self.lanes * 2 * PANEL_ROWS)
+        self.shift, self.stride = data(self.chosen_shift), padded(self.size)
+        self.panel_data, self.waiting = data(self.panels), index_data(self.lane_rows)
+
+    cdef ndarray total(self):
+        self.run()
+        return self.sums.total()
+
+    cdef void work(self, Py_ssize_t item, int lane) noexcept nogil:
+        cdef Py_ssize_t* rows = self.waiting + lane * 2 * PANEL_ROWS + 1
+        cdef Py_ssize_t count = 0 if item == lane else rows[-1], i
+        cdef const double* weights = self.weights
+        for i in range(item * self.item_rows, min((item + 1) * self.item_rows, self.design.n_rows)):
+            rows[count] = i
+            count += weights[i] > 0
+            if count == PANEL_ROWS:
+                self.add_panel(rows, count, lane)
+                count = 0
+        rows[-1] = count
+        if item + self.lanes >= self.n_items:
+            self.add_panel(rows, count, lane)
+
+    cdef void add_panel(self, const Py_ssize_t* rows, Py_ssize_t count, int lane) noexcept nogil:
+        cdef double[PANEL_ROWS] scales
+        cdef double* panel = self.panel_data + lane * PANEL_ROWS * self.stride
+        cdef Py_ssize_t r
+        for r in range(count):
+            scales[r] = panel[r * self.stride] = sqrt(self.weights[rows[r]])
+        kernels.pack(self.design.lines, self.design.row_major, rows, scales, count, self.columns, self.shift,
+                     self.size - 1, Strided(panel + 1, 1, self.stride))
+        kernels.combine(Lines(panel, False, count, self.size, self.stride), Strided(panel, 1, self.stride),
+                        self.size, 1, self.sums.starts[lane], self.stride, 0)
+
+
+cdef class Packing(Task):
+    """Copy some columns into the rows of a float64 array."""
+
+    cdef DenseDesign design
+    cdef ndarray result, no_shift
+    cdef const Py_ssize_t* columns
+    cdef const double* shift
+    cdef double* out
+    cdef Py_ssize_t count
+
+    def __cinit__(self, DenseDesign design, ndarray columns):
+        self.design, self.columns, self.count = design, index_data(columns), length(columns)
+        self.result, self.no_shift = empty_table(self.count, design.n_rows), zeros(self.count)
+        self.out, self.shift = data(self.result), data(self.no_shift)
+        cdef double cost = 2.0 * self.count * design.n_rows
+        self.plan(pieces(design.n_rows, PANEL_ROWS), cost, design.threads_for(cost))
+
+    cdef void work(self, Py_ssize_t item, int lane) noexcept nogil:
+        cdef Py_ssize_t[PANEL_ROWS] rows
+        cdef double[PANEL_ROWS] scales
+        cdef Py_ssize_t start = item * PANEL_ROWS, count = min(PANEL_ROWS, self.design.n_rows - start), r
+        for r in range(count):
+            rows[r], scales[r] = start + r, 1
+        kernels.pack(self.design.lines, self.design.row_major, rows, scales, count, self.columns, self.shift,
+                     self.count, Strided(self.out + start, self.design.n_rows, 1))

@@ -1,0 +1,282 @@
+"""The summed, weighted loss of a linear model, as solvers see it."""
+
+from libc.math cimport fabs
+from libc.string cimport memcmp, memcpy, memset
+
+from fastlogreg.objective.arrays cimport (
+    all_finite, as_doubles, data, empty, empty_indices, empty_table, index_data, kernels, length, new_matrix, row_stride,
+    transpose, zeros,
+)
+from fastlogreg.objective.assembly cimport Assembly
+from fastlogreg.objective.design cimport RowBlock
+from fastlogreg.objective.losses cimport Term
+from fastlogreg.objective.sweep cimport checked_offset
+
+import numpy as np
+
+
+cdef class GradientSweep(Sweep):
+    """Sums the gradient and then the value or, as `product`, the Hessian times a direction."""
+
+    cdef Loss loss
+    cdef const double* intercepts
+    cdef double* state
+    cdef bint product
+
+    cdef void visit(self, RowBlock block, double* sums) noexcept nogil:
+        if self.product:
+            self.loss.multiply(block, self.intercepts, sums + self.n_coefs, self.state)
+        else:
+            sums[self.n_sums - 1] += self.loss.evaluate(block, self.intercepts, sums + self.n_coefs, self.state)
+        self.design.add_transposed(block, sums)
+
+
+cdef class MomentSweep(Sweep):
+    """Sums curvature times (x - shift), times its square, and times 1."""
+
+    cdef Loss loss
+    cdef const double* state
+    cdef const double* shift
+
+    cdef void visit(self, RowBlock block, double* sums) noexcept nogil:
+        cdef double* curvature
+        cdef Py_ssize_t k, i
+        for k in range(block.outputs):
+            curvature = block.values + k * block.stride
+            self.loss.curvature(k, block.start, block.count, self.state, curvature)
+            for i in range(block.count):
+                curvature[i] = fabs(curvature[i])
+        self.loss.sum_intercepts(block, sums + 2 * self.n_coefs)
+        self.design.add_moments(block, self.shift, sums, sums + self.n_coefs)
+
+
+cdef class Objective:
+    """The unpenalised loss as a function of one flat vector of parameters.
+
+    The vector holds the coefficients, laid out (features, outputs), and then the intercepts. Without
+    `fit_intercept` those are still there, with a zero gradient. Curvature always refers to the last evaluation,
+    at `point`. Matrices take negative weights at their absolute value, so that they stay semidefinite.
+
+    `cache` is for whatever solvers can reuse from one penalty to the next. An objective serves one thread.
+    """
+
+    def __init__(self, Design design not None, Loss loss not None, offset=None, bint fit_intercept=True):
+        if design.n_rows != loss.n_rows:
+            raise ValueError(f"X has {design.n_rows} rows, but there are {loss.n_rows} targets.")
+        self.design, self.loss, self.fit_intercept, self.cache = design, loss, fit_intercept, {}
+        self.offset = checked_offset(offset, design.n_rows, loss.n_outputs)
+        self.n_features, self.n_outputs, self.n_intercepts = design.n_columns, loss.n_outputs, loss.n_intercepts
+        self.n_coefs = self.n_features * self.n_outputs
+        self.size = self.n_coefs + self.n_intercepts
+        self.couplings = zeros(self.n_intercepts)
+
+    cpdef ndarray flatten(self, coef, intercept):
+        """The parameters for coef of shape (outputs, features)."""
+        cdef ndarray table = as_doubles(coef), intercepts = as_doubles(intercept), parameters = empty(self.size)
+        if table.ndim != 2 or table.shape[0] != self.n_outputs or table.shape[1] != self.n_features:
+            raise ValueError(f"coef must have shape {self.n_outputs, self.n_features}, not {np.shape(coef)}.")
+        if intercepts.ndim != 1 or length(intercepts) != self.n_intercepts:
+            raise ValueError(f"intercept must have shape {self.n_intercepts,}, not {np.shape(intercept)}.")
+        transpose(data(table), self.n_features, self.n_outputs, self.n_features, data(parameters), self.n_outputs)
+        memcpy(data(parameters) + self.n_coefs, data(intercepts), self.n_intercepts * sizeof(double))
+        return parameters
+
+    cpdef tuple unflatten(self, ndarray parameters):
+        cdef ndarray coef = empty_table(self.n_outputs, self.n_features), intercept = empty(self.n_intercepts)
+        transpose(data(parameters), self.n_outputs, self.n_features, self.n_outputs, data(coef), self.n_features)
+        memcpy(data(intercept), data(parameters) + self.n_coefs, self.n_intercepts * sizeof(double))
+        return coef, intercept
+
+    def loss_and_gradient(self, coef, intercept):
+        """The loss, its gradient for coef and its gradient for the intercept."""
+        cdef double value = self.evaluate(self.flatten(coef, intercept))
+        if not (all_finite(&value, 1) and all_finite(data(self.gradient), self.size)):
+            raise FloatingPointError("The loss or its gradient is not finite.")
+        return value, *self.unflatten(self.gradient)
+
+    cdef ndarray sweep_with(self, ndarray vector, bint product):
+        cdef GradientSweep sweep = <GradientSweep> self.sweep
+        cdef Py_ssize_t i = 0
+        if sweep is None:
+            sweep = GradientSweep.__new__(GradientSweep)
+            sweep.prepare(self.design, self.n_outputs, None, self.size + 1)
+            self.state = empty(self.loss.n_states * self.loss.n_rows)
+            self.sweep, sweep.loss, sweep.state = sweep, self.loss, data(self.state)
+        while i < self.n_coefs and data(vector)[i] == 0:
+            i += 1
+        sweep.multiply_by(data(vector) if i < self.n_coefs else NULL)
+        sweep.intercepts, sweep.product = data(vector) + self.n_coefs, product
+        sweep.offset_data = data(None if product else self.offset)
+        cdef const double* sums = sweep.total()
+        cdef ndarray result = empty(self.size)
+        sweep.unstage(sums, data(result))
+        for i in range(self.n_coefs, self.size):
+            data(result)[i] = sums[i] if self.fit_intercept else 0
+        return result
+
+    cpdef double evaluate(self, ndarray parameters) except? -1:
+        """Return the loss, and set `point`, `value` and `gradient`. Neither array may be changed afterwards."""
+        if self.point is not None and not memcmp(data(self.point), data(parameters), self.size * sizeof(double)):
+            return self.value
+        self.point = None
+        self.gradient = self.sweep_with(parameters, False)
+        self.value = self.sweep.sums.starts[0][self.size] + self.loss.order_barrier(
+            data(parameters) + self.n_coefs, data(self.gradient) + self.n_coefs, data(self.couplings)
+        )
+        self.point = parameters
+        return self.value
+
+    cpdef ndarray hessian_product(self, ndarray direction):
+        cdef ndarray product = self.sweep_with(direction, True)
+        cdef double pull
+        cdef Py_ssize_t i
+        for i in range(self.n_coefs, self.size - 1):
+            pull = data(self.couplings)[i - self.n_coefs] * (data(direction)[i] - data(direction)[i + 1])
+            data(product)[i] += pull
+            data(product)[i + 1] -= pull
+        return product
+
+    cpdef ndarray shift(self):
+        """What to subtract from X's columns, for precision, wherever free intercepts can absorb it."""
+        if self.known_shift is None:
+            self.known_shift = self.design.typical_row()
+        return self.known_shift
+
+    cdef ndarray weighted_gram(self, ndarray weights, double rows, ndarray features, ndarray shift):
+        if self.loss.lightest_weight() < 0:
+            np.abs(weights, out=weights)
+        if self.sampler is None:
+            self.sampler = RowSampler(self.design, self.loss.weights)
+        return self.sampler.gram(weights, rows, features, shift)
+
+    cpdef ndarray hessian(self, ndarray indices, double rows, ndarray shift):
+        """The upper triangle of the Hessian in the given parameters, for X - shift, from about `rows` rows."""
+        cdef Assembly assembly = Assembly(indices, self.n_features, self.n_outputs, self.n_intercepts)
+        cdef ndarray weights = empty(self.loss.n_rows), features
+        cdef Py_ssize_t index
+        cdef Term term
+        for index in range(self.loss.n_terms):
+            term = self.loss.term(index)
+            self.loss.term_weights(term, data(self.state), data(weights))
+            features = assembly.features_of(term)
+            assembly.add(self.weighted_gram(weights, rows, features, shift), term, features)
+        assembly.add_couplings(data(self.couplings))
+        return assembly.matrix
+
+    cpdef ndarray output_gram(self, Py_ssize_t output, ndarray features, double rows, ndarray shift):
+        """As `hessian`, for a constant and then some features within one output."""
+        cdef ndarray weights = empty(self.loss.n_rows)
+        self.loss.curvature(output, 0, self.loss.n_rows, data(self.state), data(weights))
+        return self.weighted_gram(weights, rows, features, shift)
+
+    cpdef tuple moments(self, ndarray shift):
+        """Sums of curvature times (X - shift) and times its square, (features, outputs), and times 1, (outputs,)."""
+        cdef MomentSweep sweep = MomentSweep.__new__(MomentSweep)
+        if shift is None:
+            shift = zeros(self.n_features)
+        sweep.prepare(self.design, self.n_outputs, None, 2 * self.n_coefs + self.n_outputs)
+        sweep.loss, sweep.state, sweep.shift = self.loss, data(self.state), data(shift)
+        cdef const double* sums = sweep.total()
+        cdef ndarray firsts = empty(self.n_coefs), seconds = empty(self.n_coefs), totals = empty(self.n_outputs)
+        sweep.unstage(sums, data(firsts))
+        sweep.unstage(sums + self.n_coefs, data(seconds))
+        memcpy(data(totals), sums + 2 * self.n_coefs, self.n_outputs * sizeof(double))
+        return firsts, seconds, totals
+
+    cpdef int mark_curvature(self) except -1:
+        if self.marked_state is None:
+            self.marked_state = empty(length(self.state))
+        memcpy(data(self.marked_state), data(self.state), length(self.state) * sizeof(double))
+        return 0
+
+    cpdef double curvature_drop(self) except -1:
+        """The largest factor by which a row's curvature has fallen since it was marked, rounding error aside."""
+        cdef double floor = 1e-16 * (1 if self.loss.coupled else fabs(self.loss.lightest_weight()))
+        return max(1, kernels.largest_ratio(data(self.marked_state), data(self.state), floor, length(self.state)))
+
+    cdef ndarray curvatures(self):
+        """Each output's curvature per row or, for softmax, its weighted probability, which is the first factor."""
+        cdef Loss loss = self.loss
+        cdef ndarray result = self.state
+        if loss.coupled and loss.weights is not None:
+            result = (result.reshape(self.n_outputs, -1) * loss.weights).ravel()
+        elif loss.n_states > self.n_outputs:
+            result = empty(loss.n_rows)
+            loss.curvature(0, 0, loss.n_rows, data(self.state), data(result))
+        return np.abs(result) if loss.lightest_weight() < 0 else result
+
+    cdef ndarray per_coefficient(self, ndarray per_feature):
+        if self.n_outputs == 1:
+            return per_feature
+        cdef ndarray result = empty(self.n_coefs)
+        cdef Py_ssize_t j, k
+        for j in range(self.n_features):
+            for k in range(self.n_outputs):
+                data(result)[j * self.n_outputs + k] = data(per_feature)[j]
+        return result
+
+    cdef ndarray indices_of(self, ndarray features):
+        """The parameters of a model that has only these features."""
+        cdef Py_ssize_t outputs = self.n_outputs, count = length(features) * outputs, i
+        cdef ndarray indices = empty_indices(count + self.n_intercepts)
+        for i in range(length(indices)):
+            index_data(indices)[i] = (
+                index_data(features)[i // outputs] * outputs + i % outputs if i < count else self.n_coefs + i - count
+            )
+        return indices
+
+    cdef ndarray features_of(self, ndarray indices):
+        """The features that ascending parameters belong to."""
+        cdef ndarray result = empty_indices(length(indices))
+        cdef Py_ssize_t* features = index_data(result)
+        cdef Py_ssize_t count = 0, a, feature
+        for a in range(length(indices)):
+            feature = index_data(indices)[a] // self.n_outputs
+            if feature < self.n_features and (count == 0 or features[count - 1] != feature):
+                features[count] = feature
+                count += 1
+        return result[:count]
+
+    cdef void centre_gradient(self, double* gradient, const double* centres) noexcept:
+        """Turn a gradient into that for X - centres, (features, outputs), with the intercepts absorbing the rest."""
+        cdef Py_ssize_t outputs = self.n_outputs, j, k
+        cdef double* pulls = gradient + self.n_coefs
+        if outputs == 1:
+            kernels.add_scaled(gradient, -kernels.shift_and_sum(pulls, 0, self.n_intercepts), centres, self.n_coefs)
+            return
+        for j in range(self.n_features):
+            for k in range(outputs):
+                gradient[j * outputs + k] -= centres[j * outputs + k] * pulls[k]
+
+    cdef void uncentre_step(self, double* step, const double* centres) noexcept:
+        """Turn a step for X - centres into that for X."""
+        cdef Py_ssize_t outputs = self.n_outputs, j, k
+        cdef double* intercepts = step + self.n_coefs
+        if outputs == 1:
+            kernels.shift_and_sum(intercepts, -kernels.dot(step, centres, self.n_coefs), self.n_intercepts)
+            return
+        for j in range(self.n_features):
+            for k in range(outputs):
+                intercepts[k] -= centres[j * outputs + k] * step[j * outputs + k]
+
+    cdef double pass_cost(self) noexcept:
+        return 1000 + self.design.pass_cost(self.n_outputs)
+
+    cdef double hessian_cost(self, double rows, double features, double terms) noexcept:
+        """The cost of that many Gram matrices."""
+        return terms * (1500 + 1.5 * self.design.n_rows + self.design.gram_cost(min(rows, self.design.n_rows), features))
+
+    cdef Objective on_design(self, Design design):
+        return Objective(design, self.loss, self.offset, self.fit_intercept)
+
+    cdef Objective every_nth_row(self, Py_ssize_t step):
+        weights = None if self.loss.weights is None else self.loss.weights[::step]
+        return Objective(
+            self.design.every_nth_row(step), self.loss.with_rows(self.loss.targets[::step], weights),
+            None if self.offset is None else self.offset[::step], self.fit_intercept,
+        )
+
+    cdef ColumnStore columns(self):
+        if self.store is None:
+            self.store = ColumnStore(self.design)
+        return self.store

@@ -1,0 +1,98 @@
+"""The elastic-net penalty and the bounds, per parameter."""
+
+from libc.math cimport INFINITY, fabs
+
+from fastlogreg.objective.arrays cimport as_doubles, data, empty, full, length
+from fastlogreg.objective.objective cimport Objective
+
+
+cdef ndarray per_parameter(Objective objective, per_feature, double scale, double default, double intercept):
+    cdef ndarray result = full(objective.size, default), given = as_doubles(per_feature)
+    cdef Py_ssize_t i
+    if given is not None:
+        if given.ndim != 1 or length(given) != objective.n_features:
+            raise ValueError(f"Expected one value for each of {objective.n_features} features.")
+        for i in range(objective.n_coefs):
+            data(result)[i] = scale * data(given)[i // objective.n_outputs]
+    for i in range(objective.n_coefs, objective.size):
+        data(result)[i] = intercept
+    return result
+
+
+cdef class Penalty:
+    """sum(l1 |w| + l2 w^2 / 2) with lower <= w <= upper. When `smooth`, only l2 is stored.
+
+    With `intercept_scaling`, as in LIBLINEAR, intercept / intercept_scaling is penalised like a coefficient.
+    """
+
+    def __init__(self, Objective objective not None, double alpha, double l1_ratio=0.0, factor=None, lower=None,
+                 upper=None, intercept_scaling=None):
+        cdef double l1 = alpha * l1_ratio, l2 = alpha * (1 - l1_ratio)
+        cdef double share = 0 if intercept_scaling is None else 1 / intercept_scaling
+        self.absent = (alpha == 0 or factor is not None and not factor.any()) and lower is None and upper is None
+        self.free_intercept = objective.fit_intercept and not (alpha and share)
+        self.smooth = l1 == 0 and lower is None and upper is None
+        self.l2 = per_parameter(objective, factor, l2, l2, l2 * share * share)
+        if not self.smooth:
+            self.l1 = per_parameter(objective, factor, l1, l1, l1 * share)
+            self.lower = per_parameter(objective, lower, 1, -INFINITY, -INFINITY)
+            self.upper = per_parameter(objective, upper, 1, INFINITY, INFINITY)
+
+    cdef double value(self, ndarray parameters) noexcept:
+        cdef const double* w = data(parameters)
+        cdef const double* l1 = data(self.l1)
+        cdef const double* l2 = data(self.l2)
+        cdef double total = 0, other = 0
+        cdef Py_ssize_t i
+        for i in range(length(parameters)):
+            total, other = other, total + 0.5 * l2[i] * w[i] * w[i] + (l1[i] * fabs(w[i]) if l1 else 0)
+        return total + other
+
+    cdef ndarray add_ridge(self, ndarray gradient, ndarray parameters):
+        """gradient + l2 * parameters"""
+        cdef ndarray result = empty(length(gradient))
+        cdef double* out = data(result)
+        cdef const double* g = data(gradient)
+        cdef const double* w = data(parameters)
+        cdef const double* l2 = data(self.l2)
+        cdef Py_ssize_t i
+        for i in range(length(gradient)):
+            out[i] = g[i] + l2[i] * w[i]
+        return result
+
+    cdef Penalty derived(self, ndarray indices, double scale):
+        """The penalty on the chosen parameters (None for all), times `scale`."""
+        cdef Penalty part = Penalty.__new__(Penalty)
+        chosen = slice(None) if indices is None else indices
+        part.smooth, part.free_intercept, part.absent = self.smooth, self.free_intercept, self.absent
+        part.l2 = scale * self.l2[chosen]
+        if not self.smooth:
+            part.l1, part.lower, part.upper = scale * self.l1[chosen], self.lower[chosen], self.upper[chosen]
+        return part
+
+    cdef double l1_change(self, ndarray origin, ndarray destination) noexcept:
+        cdef double change = 0
+        cdef Py_ssize_t i
+        for i in range(0 if self.smooth else length(origin)):
+            change += data(self.l1)[i] * (fabs(data(destination)[i]) - fabs(data(origin)[i]))
+        return change
+
+    cdef Penalty with_kinks(self):
+        """The same penalty with every array stored, for solvers that do not assume smoothness."""
+        if not self.smooth:
+            return self
+        cdef Penalty general = self.derived(None, 1)
+        cdef Py_ssize_t size = length(self.l2)
+        general.smooth = False
+        general.l1, general.lower, general.upper = full(size, 0), full(size, -INFINITY), full(size, INFINITY)
+        return general
+
+    cdef bint is_smooth_in(self, Py_ssize_t index) noexcept:
+        return self.smooth or (
+            data(self.l1)[index] == 0 and data(self.lower)[index] == -INFINITY and data(self.upper)[index] == INFINITY
+        )
+
+    cdef void clip(self, ndarray parameters) noexcept:
+        cdef Py_ssize_t i
+        for i in range(0 if self.smooth else length(parameters)):
+            data(parameters)[i] = shrink(data(parameters)[i], 0, data(self.lower)[i], data(self.upper)[i])

@@ -1,0 +1,50 @@
+"""Margins and probabilities in one pass over X."""
+
+from numpy cimport ndarray
+
+from fastlogreg.kernels.table cimport Block
+from fastlogreg.objective.arrays cimport (
+    all_finite, as_doubles, data, empty, empty_table, kernels, length, transpose,
+)
+from fastlogreg.objective.design cimport Design, RowBlock
+from fastlogreg.objective.sweep cimport Sweep, checked_offset
+
+
+cdef class Prediction(Sweep):
+    cdef const double* intercepts
+    cdef double* out
+    cdef bint margins_only, logarithm
+
+    cdef void visit(self, RowBlock block, double* failures) noexcept nogil:
+        cdef Py_ssize_t k, i, width = block.outputs
+        for k in range(width):
+            kernels.shift_and_sum(block.values + k * block.stride, self.intercepts[k], block.count)
+            failures[0] += not all_finite(block.values + k * block.stride, block.count)
+        if not self.margins_only:
+            if width == 1:  # the sigmoid is the softmax of (0, z)
+                width = 2
+                for i in range(block.stride):
+                    block.values[i], block.scratch[i] = 0, block.values[i]
+            kernels.softmax(Block(block.values, block.count, width, block.stride, NULL, NULL), self.logarithm)
+        transpose(block.values, block.stride, width, block.count, self.out + block.start * width, width)
+
+
+def predict(Design design not None, coef, intercept, offset=None, str link="margin"):
+    """The "margin", "probability" or "log_probability" of each row, for coef of shape (outputs, columns)."""
+    cdef ndarray intercepts = as_doubles(intercept)
+    cdef ndarray weights = as_doubles(coef if design.dense else coef.T)
+    if weights.ndim != 2 or weights.shape[1 if design.dense else 0] != design.n_columns:
+        raise ValueError(f"coef has shape {coef.shape}, but X has {design.n_columns} features.")
+    cdef Py_ssize_t outputs = weights.shape[0 if design.dense else 1]
+    if intercepts.ndim != 1 or length(intercepts) != outputs or not outputs:
+        raise ValueError(f"intercept must hold one value for each of the {outputs} rows of coef.")
+    cdef Prediction sweep = Prediction.__new__(Prediction)
+    sweep.prepare(design, outputs, checked_offset(offset, design.n_rows, outputs), 1)
+    sweep.margins_only, sweep.logarithm = link == "margin", link == "log_probability"
+    cdef ndarray result = (
+        empty(design.n_rows) if sweep.margins_only and outputs == 1 else empty_table(design.n_rows, max(outputs, 2))
+    )
+    sweep.coef, sweep.intercepts, sweep.out = data(weights), data(intercepts), data(result)
+    if sweep.total()[0]:
+        raise FloatingPointError("Some margins are not finite.")
+    return result

@@ -1,0 +1,367 @@
+"""Sparse X, as CSR or CSC. Indices may be unsorted or repeated."""
+
+cimport numpy as cnp
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+from fastlogreg.objective.arrays cimport (
+    data, kernels, length, new_matrix, padded, pieces, row_stride, transpose, zeros,
+)
+from fastlogreg.objective.design cimport LaneMatrices, RowBlock
+from fastlogreg.objective.selection cimport places_of, select
+from fastlogreg.objective.threads cimport Task
+
+import numpy as np
+from scipy.sparse import csr_array
+
+cnp.import_array()
+
+ctypedef fused index:
+    int32_t
+    int64_t
+
+ctypedef void (*Product)(SparseLines, const double*, Py_ssize_t, double*) noexcept nogil
+
+cdef enum:
+    BLOCK_ENTRIES = 8192
+    COLUMN_BLOCK_WORK = 30_000_000  # between checks for Ctrl-C
+
+
+cdef tuple checked_structure(X):
+    """X's indices, and a private int64 copy of its indptr, both safe to follow."""
+    cdef Py_ssize_t n_lines, line_length, line
+    n_lines, line_length = X.shape if X.format == "csr" else X.shape[::-1]
+    cdef ndarray indices = np.asarray(X.indices), pointers = np.asarray(X.indptr)
+    if indices.ndim != 1 or pointers.ndim != 1 or indices.dtype.kind not in "iu" or pointers.dtype.kind not in "iu":
+        raise ValueError("Sparse X is malformed: its indices and indptr must be one-dimensional integer arrays.")
+    if length(pointers) != n_lines + 1:
+        raise ValueError(f"Sparse X is malformed: indptr has {length(pointers)} entries instead of {n_lines + 1}.")
+    if np.shape(X.data) != (length(indices),):
+        raise ValueError("Sparse X is malformed: its data and indices differ in length.")
+    pointers = pointers.astype(np.int64)
+    cdef const int64_t* bounds = <const int64_t*> data(pointers)
+    cdef bint falls = False
+    for line in range(n_lines):
+        falls |= bounds[line] > bounds[line + 1]
+    if falls or bounds[0] != 0 or bounds[n_lines] > length(indices):
+        raise ValueError("Sparse X is malformed: indptr must rise from 0 to at most the number of stored entries.")
+    cdef bint narrow = indices.dtype == np.int32
+    indices = cnp.PyArray_FROM_OTF(
+        indices, cnp.NPY_INT32 if narrow else cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
+    )
+    if bounds[n_lines] and (
+        any_outside(<int32_t*> data(indices), bounds[n_lines], <int32_t> min(line_length - 1, 0x7fffffff)) if narrow
+        else any_outside(<int64_t*> data(indices), bounds[n_lines], <int64_t> line_length - 1)
+    ):
+        raise ValueError(f"Sparse X is malformed: its indices are out of range; they must lie in [0, {line_length}).")
+    return indices, pointers
+
+
+cdef bint any_outside(const index* indices, int64_t count, index last) noexcept:
+    cdef index signs = 0  # gains the sign bit from an index below 0 or above `last`
+    cdef int64_t e
+    for e in range(count):
+        signs |= indices[e] | <index> (<uint64_t> last - <uint64_t> indices[e])
+    return signs < 0
+
+
+def check_compressed(X):
+    """Raise ValueError unless the indices and indptr of a CSR or CSC matrix are consistent with its shape."""
+    checked_structure(X)
+
+
+cdef SparseDesign sparse_design(X, n_jobs):
+    if X.format not in ("csr", "csc") or X.dtype not in (np.float32, np.float64):
+        raise TypeError("Sparse X must be CSR or CSC, of float32 or float64.")
+    indices, pointers = checked_structure(X)
+    values = cnp.PyArray_FROM_OF(X.data, cnp.NPY_ARRAY_IN_ARRAY)
+    if X.format == "csr":
+        return compressed(RowDesign, (values, indices, pointers), X.shape[1], n_jobs)
+    return compressed(ColumnDesign, (values, indices, pointers), X.shape[0], n_jobs)
+
+
+cdef SparseDesign compressed(kind, tuple parts, Py_ssize_t line_length, n_jobs):
+    cdef SparseDesign design = kind()
+    values, indices, pointers = parts
+    design.hold(values, indices, pointers[:len(pointers) - 1], pointers[1:], line_length, n_jobs)
+    return design
+
+
+cdef inline int64_t index_at(const SparseLines* lines, int64_t entry) noexcept nogil:
+    return (<const int64_t*> lines.indices)[entry] if lines.wide else (<const int32_t*> lines.indices)[entry]
+
+
+cdef class SparseDesign(Design):
+    """What CSR and CSC share: lines of entries, each from begin[line] to end[line]."""
+
+    cdef int hold(self, ndarray values, ndarray indices, ndarray begin, ndarray end, Py_ssize_t line_length,
+                  n_jobs) except -1:
+        self.values, self.indices, self.begin, self.end = values, indices, begin, end
+        self.line_length, self.n_jobs = line_length, n_jobs
+        self.lines = SparseLines(
+            data(values), data(indices), <int64_t*> data(begin), <int64_t*> data(end),
+            cnp.PyArray_ITEMSIZE(values) == 4, cnp.PyArray_ITEMSIZE(indices) == 8, length(begin),
+        )
+        cdef Py_ssize_t line, count, entries = 0
+        cdef double squares = 0
+        for line in range(self.lines.count):
+            count = self.lines.end[line] - self.lines.begin[line]
+            entries += count
+            squares += <double> count * count
+        self.n_entries, self.square_row_length = entries, squares / max(self.lines.count, 1)
+        self.nbytes = entries * (cnp.PyArray_ITEMSIZE(values) + cnp.PyArray_ITEMSIZE(indices))
+        return 0
+
+    cdef double pass_cost(self, Py_ssize_t outputs) noexcept:
+        cdef double per_entry = 0.9 if outputs == 1 else 1.2 + 0.2 * outputs
+        return self.n_entries * per_entry + self.n_rows * (8 + 3.0 * outputs) + <double> self.n_columns * outputs
+
+    cdef double gram_cost(self, double rows, double columns) noexcept:
+        cdef double row_length = <double> self.n_entries / self.n_rows
+        cdef double pairs = min(self.square_row_length, columns * columns) / 2
+        return rows * (15 + 0.7 * row_length + 4 * min(row_length, columns) + 0.5 * pairs) + 2 * columns * columns
+
+    cpdef ndarray typical_row(self):
+        return zeros(self.n_columns)
+
+    cdef bint ascending(self) noexcept:
+        """Whether the indices rise strictly within every line."""
+        cdef Py_ssize_t line
+        cdef int64_t e
+        cdef bint falls = False
+        for line in range(self.lines.count):
+            for e in range(self.lines.begin[line] + 1, self.lines.end[line]):
+                falls |= index_at(&self.lines, e - 1) >= index_at(&self.lines, e)
+            if falls:
+                return False
+        return True
+
+    cdef bint repeats(self) except -1:
+        cdef ndarray stamps = np.full(self.line_length, -1, np.int64)
+        cdef int64_t* last_line = <int64_t*> data(stamps)
+        cdef Py_ssize_t line
+        cdef int64_t e
+        for line in range(self.lines.count):
+            for e in range(self.lines.begin[line], self.lines.end[line]):
+                if last_line[index_at(&self.lines, e)] == line:
+                    return True
+                last_line[index_at(&self.lines, e)] = line
+        return False
+
+    cdef Design without_duplicates(self):
+        if not self.known_distinct:
+            if not self.ascending() and self.repeats():
+                merged = csr_array(self.select(None, None, False), (self.lines.count, self.line_length))
+                merged.sum_duplicates()
+                parts = merged.data, merged.indices, merged.indptr.astype(np.int64)
+                self.distinct = compressed(type(self), parts, self.line_length, self.n_jobs)
+            self.known_distinct = True
+        return self if self.distinct is None else self.distinct
+
+    cdef tuple select(self, ndarray lines, ndarray indices, bint transposed):
+        """(values, indices, pointers) of the chosen lines and indices; None chooses all."""
+        cdef SparseLines chosen = self.lines
+        cdef ndarray begin, end
+        cdef double entries = self.n_entries
+        if lines is not None:
+            begin, end = self.begin[lines], self.end[lines]
+            chosen.begin, chosen.end, chosen.count = <int64_t*> data(begin), <int64_t*> data(end), length(lines)
+            entries = (end - begin).sum()
+        if indices is None:
+            indices = np.arange(self.line_length, dtype=np.intp)
+        return select(chosen, entries, places_of(indices, self.line_length, 0), length(indices), transposed,
+                      self.threads_for(2 * entries))
+
+
+cdef inline void into_block(Product product, SparseLines lines, RowBlock block, const double* coef,
+                            Py_ssize_t first) noexcept nogil:
+    """Add a product to the block's values. The kernel wants them by row, and numbers the first row `first`."""
+    if block.outputs == 1:
+        product(lines, coef, 1, block.values - first)
+        return
+    transpose(block.values, block.stride, block.outputs, block.count, block.scratch, block.outputs)
+    product(lines, coef, block.outputs, block.scratch - first * block.outputs)
+    transpose(block.scratch, block.outputs, block.count, block.outputs, block.values, block.stride)
+
+
+cdef inline const double* values_by_row(RowBlock block, Py_ssize_t first) noexcept nogil:
+    if block.outputs == 1:
+        return block.values - first
+    transpose(block.values, block.stride, block.outputs, block.count, block.scratch, block.outputs)
+    return block.scratch - first * block.outputs
+
+
+cdef inline SparseLines line_range(SparseLines lines, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    lines.begin, lines.end, lines.count = lines.begin + start, lines.end + start, count
+    return lines
+
+
+cdef class RowDesign(SparseDesign):
+    """CSR."""
+
+    cdef int hold(self, ndarray values, ndarray indices, ndarray begin, ndarray end, Py_ssize_t line_length,
+                  n_jobs) except -1:
+        self.n_rows, self.n_columns = length(begin), line_length
+        return SparseDesign.hold(self, values, indices, begin, end, line_length, n_jobs)
+
+    cdef Py_ssize_t block_rows(self, Py_ssize_t outputs) except -1:
+        cdef Py_ssize_t per_row = self.n_entries // max(self.n_rows, 1) + outputs
+        return max(8, min(512, BLOCK_ENTRIES // per_row // 8 * 8))
+
+    cdef void add_margins(self, RowBlock block, const double* coef) noexcept nogil:
+        into_block(kernels.gather, line_range(self.lines, block.start, block.count), block, coef, 0)
+
+    cdef void add_transposed(self, RowBlock block, double* sums) noexcept nogil:
+        kernels.scatter(line_range(self.lines, block.start, block.count), values_by_row(block, 0), block.outputs, sums)
+
+    cdef void add_moments(self, RowBlock block, const double* shift, double* sums, double* squares) noexcept nogil:
+        cdef SparseLines lines = line_range(self.lines, block.start, block.count)
+        cdef const double* weights = values_by_row(block, 0)
+        kernels.scatter(lines, weights, block.outputs, sums)
+        kernels.scatter_squares(lines, weights, block.outputs, squares)
+
+    cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift):
+        return Gram(self, weights, rows, columns).total()
+
+    cdef Design every_nth_row(self, Py_ssize_t step):
+        cdef RowDesign design = RowDesign()
+        design.hold(self.values, self.indices, self.begin[::step].copy(), self.end[::step].copy(), self.n_columns,
+                    self.n_jobs)
+        return design
+
+    cdef Design take_columns(self, ndarray columns):
+        return compressed(RowDesign, self.select(None, columns, False), length(columns), self.n_jobs)
+
+    cdef tuple pack_columns(self, ndarray columns):
+        values, rows, pointers = self.select(None, columns, True)
+        return values, rows, pointers, pointers[1:]
+
+    cdef Design by_rows(self):
+        return self
+
+
+cdef class ColumnDesign(SparseDesign):
+    """CSC. Every block of rows visits every column, so there are only a few blocks, cut out by bisection."""
+
+    cdef ndarray cuts  # row b holds the first entry of each column that belongs to block b or a later one
+    cdef const int64_t* cut_data
+    cdef Py_ssize_t rows_per_block
+
+    cdef int hold(self, ndarray values, ndarray indices, ndarray begin, ndarray end, Py_ssize_t line_length,
+                  n_jobs) except -1:
+        self.n_rows, self.n_columns = line_length, length(begin)
+        SparseDesign.hold(self, values, indices, begin, end, line_length, n_jobs)
+        self.square_row_length = 1.5 * (<double> self.n_entries / max(self.n_rows, 1)) ** 2  # a guess
+        cdef Py_ssize_t threads = self.threads_for(self.pass_cost(1)), block, column
+        cdef Py_ssize_t blocks = threads * pieces(self.n_entries + 1, threads * COLUMN_BLOCK_WORK)
+        blocks = max(blocks, threads * min(self.n_entries // (256 * threads * max(self.n_columns, 1)),
+                                           self.n_rows // (4096 * threads)))
+        self.known_distinct = self.ascending()
+        self.rows_per_block = pieces(max(self.n_rows, 1), 8 * (blocks if self.known_distinct else 1)) * 8
+        blocks = pieces(self.n_rows, self.rows_per_block)
+        self.cuts = np.empty((blocks + 1, self.n_columns), np.int64)
+        self.cuts[0], self.cuts[blocks] = begin, end
+        cdef int64_t* cuts = <int64_t*> data(self.cuts)
+        for column in range(self.n_columns):
+            for block in range(1, blocks):
+                cuts[block * self.n_columns + column] = self.first_entry_from(column, block * self.rows_per_block)
+        self.cut_data = cuts
+        return 0
+
+    cdef int64_t first_entry_from(self, Py_ssize_t column, Py_ssize_t row) noexcept:
+        cdef int64_t low = self.lines.begin[column], high = self.lines.end[column], middle
+        while low < high:
+            middle = (low + high) // 2
+            if index_at(&self.lines, middle) < row:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    cdef Py_ssize_t block_rows(self, Py_ssize_t outputs) except -1:
+        return self.rows_per_block
+
+    cdef SparseLines block_lines(self, RowBlock block) noexcept nogil:
+        cdef SparseLines lines = self.lines
+        lines.begin = self.cut_data + block.index * self.n_columns
+        lines.end = lines.begin + self.n_columns
+        return lines
+
+    cdef void add_margins(self, RowBlock block, const double* coef) noexcept nogil:
+        into_block(kernels.scatter, self.block_lines(block), block, coef, block.start)
+
+    cdef void add_transposed(self, RowBlock block, double* sums) noexcept nogil:
+        kernels.gather(self.block_lines(block), values_by_row(block, block.start), block.outputs, sums)
+
+    cdef void add_moments(self, RowBlock block, const double* shift, double* sums, double* squares) noexcept nogil:
+        cdef const double* weights = values_by_row(block, block.start)
+        kernels.gather(self.block_lines(block), weights, block.outputs, sums)
+        kernels.gather_squares(self.block_lines(block), weights, block.outputs, squares)
+
+    cdef double gram_cost(self, double rows, double columns) noexcept:
+        return SparseDesign.gram_cost(self, rows, columns) + self.n_entries + 4 * rows * self.n_entries / self.n_rows
+
+    cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift):
+        """Outer products need rows, so convert the weighted ones, at most a tenth of a large X at a time."""
+        cdef ndarray weighted = np.flatnonzero(weights), total = None, part
+        cdef ndarray every_column = np.arange(length(columns), dtype=np.intp)
+        cdef Py_ssize_t limit = self.n_rows if self.nbytes < 50e6 else self.n_rows // 10 + 1
+        for batch in np.array_split(weighted, pieces(length(weighted) + 1, limit + 1)):
+            part = compressed(RowDesign, self.select(columns, batch, True), length(columns), self.n_jobs).gram(
+                weights[batch], len(batch), every_column, None
+            )
+            total = part if total is None else np.add(total, part, out=total)
+        return total
+
+    cdef Design every_nth_row(self, Py_ssize_t step):
+        rows = np.arange(0, self.n_rows, step, dtype=np.intp)
+        return compressed(RowDesign, self.select(None, rows, True), self.n_columns, self.n_jobs)
+
+    cdef Design take_columns(self, ndarray columns):
+        return compressed(RowDesign, self.select(columns, None, True), length(columns), self.n_jobs)
+
+    cdef tuple pack_columns(self, ndarray columns):
+        if not (self.lines.single or self.lines.wide):
+            return self.values, self.indices, self.begin[columns], self.end[columns]
+        values, rows, pointers = self.select(columns, None, False)
+        return values, rows, pointers, pointers[1:]
+
+    cdef Design by_rows(self):
+        return self.every_nth_row(1)
+
+
+cdef class Gram(Task):
+    cdef SparseLines lines
+    cdef ndarray places
+    cdef LaneMatrices sums
+    cdef const double* weights
+    cdef const int32_t* place_data
+    cdef Py_ssize_t size, item_rows
+
+    def __cinit__(self, RowDesign design, ndarray weights, double rows, ndarray columns):
+        self.lines, self.weights, self.size = design.lines, data(weights), length(columns) + 1
+        self.item_rows = max(1, min(256, <Py_ssize_t> (1e7 / (1 + design.square_row_length))))
+        cdef double cost = design.gram_cost(rows, length(columns)) - design.gram_cost(0, length(columns))
+        # A lane's own matrix must be repaid by its share of the products.
+        self.plan(pieces(design.n_rows, self.item_rows), cost + design.n_rows,
+                  <int> min(design.threads_for(cost), 1 + cost / (2.0 * self.size * self.size)))
+        self.places = places_of(columns, design.n_columns, 1)
+        self.sums = LaneMatrices(self.lanes, self.size, self.size)
+        self.place_data = <int32_t*> data(self.places)
+
+    cdef ndarray total(self):
+        self.run()
+        cdef ndarray total = self.sums.total()
+        cdef Py_ssize_t stride = padded(self.size), band, i, j
+        for band in range(0, self.size, 8):
+            for j in range(band, self.size):
+                for i in range(band, min(band + 8, j + 1)):
+                    data(total)[i * stride + j] += data(total)[j * stride + i]
+        return total
+
+    cdef void work(self, Py_ssize_t item, int lane) noexcept nogil:
+        cdef Py_ssize_t start = item * self.item_rows, stride = padded(self.size)
+        kernels.outer_products(
+            line_range(self.lines, start, min(self.item_rows, self.lines.count - start)), self.weights + start,
+            self.place_data, self.sums.starts[lane], stride,
+        )

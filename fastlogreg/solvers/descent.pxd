@@ -1,0 +1,35 @@
+from numpy cimport ndarray
+
+from fastlogreg.objective.objective cimport Objective
+from fastlogreg.objective.penalty cimport Penalty
+
+
+cdef class Descent:
+    cdef Objective objective
+    cdef Penalty penalty
+    cdef ndarray point, gradient
+    cdef double value, promise, goal, gap, best_gap, spent
+    cdef int idle
+    cdef str status
+
+    cdef int move_to(self, ndarray point) except -1
+    cdef int start_at(self, ndarray point) except -1
+    cdef double search(self, ndarray destination) except -1
+    cdef double target(self) noexcept
+    cdef bint judge(self, double gap) except -1
+    cdef void settle(self) noexcept
+
+
+cdef class Method:
+    cdef Descent descent
+    cdef str name
+
+    cdef int step(self) except -1
+    cdef int synchronise(self) except -1
+    cdef int run(self, Py_ssize_t steps) except -1
+
+
+cdef double distrust(double curvature_drop, bint crawling) noexcept
+cdef double memory_allowance(Objective objective) noexcept
+cdef int require_memory(str solver, double size) except -1
+cdef double knob(str name, double default)

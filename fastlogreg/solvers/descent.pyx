@@ -1,0 +1,142 @@
+"""What every solver shares: the iterate, the line search and the stopping rule."""
+
+from libc.math cimport INFINITY, fabs, isfinite
+
+from fastlogreg.objective.arrays cimport all_finite, data, dot, length, moved
+
+import psutil
+
+cdef double ROUNDING = 1e-14  # a relative gap that the objective's own rounding error hides
+cdef double POLISHED = 1e-28  # the same for the gradient, whose square a gap is
+cdef int PATIENCE = 8  # steps without progress, within rounding error, before polishing ends
+
+
+cdef class Descent:
+    """The current point, with F = loss + penalty as `value` and the gradient of F's smooth part.
+
+    `promise` is the relative gap (F - F*) / F* that counts as converged. Work goes on to `goal`, which is smaller
+    when polishing. `spent` is the estimated cost so far: choices follow it, never the clock.
+    """
+
+    def __cinit__(self, Objective objective, Penalty penalty, double promise, double goal):
+        self.objective, self.penalty = objective, penalty
+        self.promise, self.goal = max(promise, ROUNDING), max(goal, POLISHED)
+        self.gap = self.best_gap = INFINITY
+        self.status = "running"
+
+    cdef int move_to(self, ndarray point) except -1:
+        self.value = self.objective.evaluate(point) + self.penalty.value(point)
+        self.point, self.gradient = point, self.penalty.add_ridge(self.objective.gradient, point)
+        self.spent += self.objective.pass_cost()
+        return 0
+
+    cdef int start_at(self, ndarray point) except -1:
+        self.move_to(point)
+        if not (isfinite(self.value) and isfinite(dot(self.gradient, self.gradient))):
+            raise FloatingPointError("The objective or its gradient is not finite.")
+        return 0
+
+    cdef double search(self, ndarray destination) except -1:
+        """Move towards `destination` by backtracking. Return the share of the way taken, or 0 if none helps.
+
+        A step passes by Armijo's test or, where F's rounding error could hide the decrease, by the slope at its
+        end: Hager and Zhang (2005), "A new conjugate gradient method with guaranteed descent".
+        """
+        cdef ndarray origin = self.point, direction = moved(destination, -1, origin)
+        cdef double start = self.value, kink = self.penalty.l1_change(origin, destination)
+        cdef double slope = dot(self.gradient, direction) + kink, rise, end_slope, step
+        if not slope < 0:
+            return 0
+        step = min(1, 8 * fabs(start) / -slope)  # F is not negative, so a much longer step cannot pass
+        for _ in range(40):
+            self.move_to(destination if step == 1 else moved(origin, step, direction))
+            rise, end_slope = self.value - start, dot(self.gradient, direction) + kink
+            if not isfinite(rise + end_slope):
+                step *= 0.25
+            elif rise <= 1e-4 * step * slope or (rise <= 1e-12 * fabs(start) and end_slope <= -0.8 * slope):
+                return step
+            else:
+                step *= min(max(slope * step / (2 * (slope * step - rise)), 0.1), 0.5)
+        self.move_to(origin)
+        return 0
+
+    cdef double target(self) noexcept:
+        return self.goal * fabs(self.value)
+
+    cdef bint judge(self, double gap) except -1:
+        """Record an upper estimate of F - F*, and say whether the fit is over."""
+        cdef double lightest = self.objective.loss.lightest_weight()
+        self.gap = max(gap, 0) / fabs(self.value) if gap else 0
+        if lightest < 0 and not self.value > -1e6 * self.objective.loss.class_totals().sum():
+            raise ValueError("The fit diverges: with these negative sample weights the objective has no minimum.")
+        if gap != gap:
+            raise FloatingPointError("The curvature is not finite.")
+        # A loss below the lightest row's log(2) means that every row is on the right side.
+        if 0 <= self.value < lightest * (1e-3 if self.penalty.absent else 1e-30):
+            self.status = "separable"
+        elif self.gap <= self.goal:
+            self.status = "converged"
+        elif self.gap < self.best_gap / 2:
+            self.best_gap, self.idle = self.gap, 0
+        elif self.best_gap <= ROUNDING:
+            self.idle += 1
+            if self.idle > PATIENCE:
+                self.settle()
+        return self.status != "running"
+
+    cdef void settle(self) noexcept:
+        """End a fit that can get no further."""
+        self.gap = min(self.gap, self.best_gap)
+        self.status = "converged" if self.gap <= self.promise else "stalled"
+
+
+cdef class Method:
+    """A solver, as a sequence of outer steps on a descent."""
+
+    cdef int step(self) except -1:
+        """Take one step and, where possible, judge the point that it reaches."""
+        raise NotImplementedError
+
+    cdef int synchronise(self) except -1:
+        """Bring the descent's point up to date, for methods that work in other coordinates."""
+        return 0
+
+    cdef int run(self, Py_ssize_t steps) except -1:
+        while steps and self.descent.status == "running":
+            self.step()
+            steps -= 1
+        return 0
+
+
+cdef double distrust(double curvature_drop, bint crawling) noexcept:
+    """The factor by which the gap may exceed the decrease that a quadratic model predicts.
+
+    The model is right while curvature holds still. If some row's curvature has fallen, the model may be too
+    stiff. If fresh Newton steps then also gain little (`crawling`), they are on the exponential tail of an
+    outlier or a separated category, whose curvature can hide a large gap.
+    """
+    if crawling and curvature_drop > 2:
+        return 1e6
+    return 2.5 * min(curvature_drop * curvature_drop, 40)
+
+
+cdef double memory_allowance(Objective objective) noexcept:
+    """The bytes that matrices may take when the choice is ours: well under half of a large X."""
+    cdef double size = objective.design.nbytes
+    return 400e6 if size < 100e6 else min(0.4 * size, max(75e6, 0.18 * size))
+
+
+cdef int require_memory(str solver, double size) except -1:
+    """Refuse a Hessian of order `size` that cannot fit, with its working copies."""
+    cdef double needed = 3 * 8 * size * size
+    if needed > 1e9 and needed > psutil.virtual_memory().available:
+        raise MemoryError(
+            f"solver={solver!r} needs about {needed / 1e9:,.0f} GB for a Hessian of {size:,.0f} x {size:,.0f}, "
+            "which does not fit in memory. Use solver='auto'."
+        )
+    return 0
+
+
+cdef double knob(str name, double default):
+    import os
+    return float(os.environ.get(name, default))

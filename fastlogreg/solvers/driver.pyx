@@ -1,0 +1,164 @@
+"""Choose a method, run it, and report the result."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, fabs
+from numpy cimport ndarray
+
+from fastlogreg.objective.arrays cimport copy_of, data, length, zeros
+from fastlogreg.objective.objective cimport Objective
+from fastlogreg.objective.penalty cimport Penalty
+from fastlogreg.solvers.descent cimport Descent, Method, knob
+from fastlogreg.solvers.newton cimport NewtonCG, NewtonCholesky
+from fastlogreg.solvers.preconditioners cimport Preconditioner, centre_classes
+from fastlogreg.solvers.proximal cimport WorkingSets
+from fastlogreg.solvers.quasi_newton cimport QuasiNewton
+from fastlogreg.solvers.rotation cimport rotated, rotation_cost
+from fastlogreg.solvers.starts cimport coarse_descent, coarse_preconditioner, null_point, start_near
+
+import numpy as np
+
+cdef double TINY = 10_000  # entries of X, below which a default fit is polished
+cdef double ROTATE = knob("ROTATE", 60)
+
+
+cdef class Solution:
+    """`gap` estimates (F - F*) / F*. `status` is "converged", "max_iter", "stalled" (by rounding error),
+    "separable" (there is no minimum), "stopped" (by the monitor) or, for the monitor alone, "running".
+    """
+
+    cdef readonly ndarray coef, intercept
+    cdef readonly Py_ssize_t n_iter
+    cdef readonly str solver, status
+    cdef readonly double gap
+
+
+def solve(Objective objective not None, Penalty penalty not None, str solver="auto", double tol=1e-4,
+          max_iter=100, start=None, seed=0, monitor=None, bint single_precision=False):
+    """Minimise objective + penalty to a relative gap of tol^2.
+
+    `start` is (coef, intercept). `monitor` sees the solution after each iteration, and ends the fit by returning
+    True. With `single_precision` the result is float32, unless rounding it would break the promise. Raises
+    FloatingPointError if X is not finite or its squares overflow.
+    """
+    if length(penalty.l2) != objective.size:
+        raise ValueError("The penalty was made for another objective.")
+    cdef bint polish = tol <= 1e-8 or (tol <= 1e-4 and objective.design.n_entries < TINY)
+    cdef Descent descent = Descent(objective, penalty, tol * tol, 0 if polish else tol * tol)
+    cdef ndarray guess = None if start is None else feasible(descent, objective.flatten(start[0], start[1]))
+    cdef Py_ssize_t n_iter = 0, limit = min(max_iter, 2**31 - 1)
+    if limit == 0 or has_one_class(descent):
+        descent.start_at(null_point(descent) if limit else feasible(descent, guess))
+        descent.status, descent.gap = ("converged", 0) if limit else ("max_iter", INFINITY)
+        return report(descent, "lbfgs" if solver == "auto" else solver, 0, single_precision)
+    cdef Method method = begin(descent, solver, guess)
+    while descent.status == "running":
+        method = reconsider(method)
+        method.step()
+        n_iter += 1
+        PyErr_CheckSignals()
+        if monitor is not None:
+            method.synchronise()
+            if monitor(report(descent, method.name, n_iter, single_precision)) and descent.status == "running":
+                descent.status = "stopped"
+        if n_iter == limit and descent.status == "running":
+            method.synchronise()
+            descent.status = "converged" if descent.gap <= descent.promise else "max_iter"
+    if descent.status in ("max_iter", "stalled") and descent.value < 0:
+        raise ValueError("The fit diverges: with these negative sample weights the objective has no minimum.")
+    return report(descent, method.name, n_iter, single_precision)
+
+
+cdef Method begin(Descent descent, str solver, ndarray guess):
+    """Place the descent at its start, and return the method to run from there."""
+    cdef Descent coarse = coarse_descent(descent) if guess is None else None
+    cdef Preconditioner inherited = None
+    if coarse is not None:
+        begin(coarse, "auto", None).run(30)
+        guess = coarse.point
+    if guess is None:
+        descent.start_at(null_point(descent))
+    elif not start_near(descent, guess):
+        coarse = None
+    cdef Method method = method_for(descent, solver)
+    if coarse is not None and type(method) is QuasiNewton:
+        inherited = coarse_preconditioner(coarse)
+        if inherited is not None:
+            (<QuasiNewton> method).inherit(inherited)
+    return method
+
+
+cdef Method method_for(Descent descent, str solver):
+    if solver in ("newton-cd", "newton-cd-gram"):
+        descent.penalty = descent.penalty.with_kinks()
+        return WorkingSets(descent, solver)
+    if not descent.penalty.smooth:
+        return WorkingSets(descent, "auto")
+    if solver == "newton-cholesky":
+        return NewtonCholesky(descent)
+    return NewtonCG(descent) if solver == "newton-cg" else QuasiNewton(descent)
+
+
+cdef Method reconsider(Method method):
+    """Rotate a wide problem once that costs no more than the passes that a fit is expected, or has proved, to need."""
+    cdef Descent descent = method.descent
+    if type(method) in (QuasiNewton, NewtonCG):
+        if rotation_cost(descent) <= ROTATE * descent.objective.pass_cost() + descent.spent:
+            return rotated(descent, type(method)) or method
+    return method
+
+
+cdef bint has_one_class(Descent descent) except -1:
+    """With all the weight on one class, a free intercept drives the loss to zero by itself."""
+    cdef ndarray totals = descent.objective.loss.class_totals()
+    cdef Py_ssize_t k, present = 0
+    for k in range(length(totals)):
+        if data(totals)[k] < 0 and descent.penalty.free_intercept:
+            raise ValueError("The fit diverges: negative sample weights give a class a negative total weight.")
+        present += data(totals)[k] != 0
+    return present < 2 and descent.penalty.free_intercept
+
+
+cdef ndarray feasible(Descent descent, ndarray point):
+    """The nearest point that the fit could return; None stands for zero."""
+    cdef Objective objective = descent.objective
+    if point is None:
+        point = zeros(objective.size)
+    if not objective.fit_intercept:
+        point[objective.n_coefs:] = 0
+    descent.penalty.clip(point)
+    return normalised(descent, point)
+
+
+cdef ndarray normalised(Descent descent, ndarray point):
+    """Softmax ignores what is common to all classes, so remove that wherever only a ridge, or nothing, resists."""
+    cdef Objective objective = descent.objective
+    cdef Penalty penalty = descent.penalty
+    cdef Py_ssize_t outputs = objective.n_outputs, j
+    if not objective.loss.coupled:
+        return point
+    point = copy_of(point)
+    for j in range(objective.n_features + 1):
+        if penalty.is_smooth_in(j * outputs):
+            centre_classes(data(point) + j * outputs, 1, outputs)
+    return point
+
+
+cdef Solution report(Descent descent, str solver, Py_ssize_t n_iter, bint single_precision):
+    cdef Solution solution = Solution.__new__(Solution)
+    cdef ndarray point = normalised(descent, descent.point)
+    solution.n_iter, solution.solver, solution.status, solution.gap = n_iter, solver, descent.status, descent.gap
+    solution.coef, solution.intercept = descent.objective.unflatten(point)
+    if single_precision and (descent.status != "converged" or survives_rounding(descent, point)):
+        solution.coef, solution.intercept = solution.coef.astype(np.float32), solution.intercept.astype(np.float32)
+    return solution
+
+
+cdef bint survives_rounding(Descent descent, ndarray point) except -1:
+    with np.errstate(over="ignore"):
+        rounded = point.astype(np.float32).astype(np.float64)
+    clipped = copy_of(rounded)
+    descent.penalty.clip(clipped)
+    if not np.array_equal(rounded, clipped):
+        return False
+    cdef double rise = descent.objective.evaluate(rounded) + descent.penalty.value(rounded) - descent.value
+    return rise <= max(descent.promise - descent.gap, descent.promise / 10) * fabs(descent.value) or descent.promise < 1e-12 and rise <= 1e-12 * fabs(descent.value)

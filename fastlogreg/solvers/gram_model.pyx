@@ -1,0 +1,122 @@
+"""The quadratic model as an explicit matrix, so that a sweep's cost does not depend on the number of rows."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport isfinite, sqrt
+from libcpp.vector cimport vector
+
+from fastlogreg.objective cimport cholesky
+from fastlogreg.objective.arrays cimport (
+    add_scaled, data, empty, empty_indices, index_data, kernels, length, new_matrix, row_stride, zeros,
+)
+from fastlogreg.objective.objective cimport Objective
+from fastlogreg.solvers.descent cimport Descent
+from fastlogreg.solvers.quadratic cimport Coordinate, face_limit, l1_slope
+
+
+cdef class GramModel(Quadratic):
+    def __cinit__(self, Descent descent, ndarray indices, double rows):
+        cdef Objective objective = descent.objective
+        cdef Py_ssize_t n_free = self.n_free, band, a, b
+        cdef ndarray everything = empty_indices(n_free + self.size), floors = empty(self.size)
+        cdef ndarray shift = objective.shift() if n_free else None
+        for a in range(n_free + self.size):
+            index_data(everything)[a] = index_data(self.intercepts)[a] if a < n_free else index_data(indices)[a - n_free]
+        self.centres = None if shift is None or not objective.design.dense else objective.per_coefficient(shift)
+        self.matrix = objective.hessian(everything, rows, shift)
+        self.stride = row_stride(self.matrix)
+        self.entries = data(self.matrix) + n_free * (self.stride + 1)
+        for a in range(self.size):
+            data(floors)[a] = cholesky.DAMPING * self.entries[a * (self.stride + 1)]
+            if not isfinite(data(floors)[a]):
+                raise FloatingPointError("The Hessian is not finite.")
+        self.eliminate_intercepts(self.matrix)
+        for a in range(self.size):
+            self.coordinates[a].curvature = self.entries[a * (self.stride + 1)] = (
+                max(self.entries[a * (self.stride + 1)], 0) + data(floors)[a] + self.coordinates[a].l2
+            )
+        for band in range(0, self.size, 8):
+            for b in range(band + 1, self.size):
+                for a in range(band, min(band + 8, b)):
+                    self.entries[b * self.stride + a] = self.entries[a * self.stride + b]
+        self.gradient, self.sweep_cost = data(self.slopes), self.size * (20 + 0.12 * self.size)
+
+    cdef void resume(self, Quadratic other) noexcept:
+        """Continue from where another model of the same coordinates stopped."""
+        cdef Py_ssize_t a
+        for a in range(self.size):
+            self.decrease += self.assign(a, other.coordinates[a].value, self.gradient[a])
+
+    cdef double slope(self, Py_ssize_t a) noexcept nogil:
+        return self.gradient[a]
+
+    cdef void move(self, Py_ssize_t a, double step) noexcept nogil:
+        kernels.add_scaled(self.gradient, step, self.entries + a * self.stride, self.size)
+
+    cdef double refine_cost(self) noexcept:
+        return 1000 + cholesky.factor_cost(self.face.size()) + 2 * self.sweep_cost
+
+    cdef ndarray face_factor(self):
+        cdef Py_ssize_t count = self.face.size(), a, b
+        cdef ndarray factor = new_matrix(count, count)
+        cdef const double* source
+        cdef double* target
+        for a in range(count):
+            source, target = self.entries + self.face[a] * self.stride, data(factor) + a * row_stride(factor)
+            for b in range(a, count):
+                target[b] = source[self.face[b]]
+        cholesky.factor(factor, self.descent.objective.design.threads_for(cholesky.factor_cost(count)))
+        return factor
+
+    cdef int refine(self, double tolerance) except -1:
+        """Follow Newton's step to the first edge, pin that coordinate there, and go on with the rest.
+
+        Pinning coordinate a takes u u' from the inverse Hessian, u being its column a over the root of its
+        diagonal entry, so one factor serves throughout. Along a flat direction, as when the face has more
+        coordinates than X has rows, the step is huge and the first edge stops it, as in the simplex method.
+        """
+        cdef Py_ssize_t count = self.face.size(), a, blocking
+        cdef ndarray factor = self.face_factor(), direction = empty(count), column, earlier
+        cdef vector[Coordinate] reached
+        cdef list pinned = []
+        cdef double share, room
+        cdef double* step = data(direction)
+        for a in range(count):
+            reached.push_back(self.coordinates[self.face[a]])
+            step[a] = -self.gradient[self.face[a]] - l1_slope(&reached[a])
+        cholesky.solve(factor, step)
+        self.spent += self.refine_cost()
+        while True:
+            share, blocking = 1, -1
+            for a in range(count):
+                room = (face_limit(&reached[a], step[a]) - reached[a].value) / step[a] if step[a] else 1
+                if room < share:
+                    share, blocking = room, a
+            for a in range(count):
+                room = face_limit(&reached[a], step[a])
+                reached[a].value += share * step[a]
+                if a == blocking or (reached[a].value - room) * step[a] > 0:
+                    reached[a].value = room
+                step[a] *= 1 - share
+            if blocking < 0:
+                break
+            column = zeros(count)
+            data(column)[blocking] = 1
+            cholesky.solve(factor, data(column))
+            room = data(column)[blocking]
+            for earlier in pinned:
+                add_scaled(column, -data(earlier)[blocking], earlier)
+            if not data(column)[blocking] > 1e-8 * room:  # cancellation has used up this factor
+                break
+            room = 1 / sqrt(data(column)[blocking])
+            reached[blocking].lower = reached[blocking].upper = reached[blocking].value
+            for a in range(count):
+                data(column)[a] *= room
+            add_scaled(direction, -step[blocking] * room, column)
+            for a in range(count):
+                step[a] *= reached[a].lower < reached[a].upper
+            pinned.append(column)
+            self.spent += 0.3 * count * count
+            PyErr_CheckSignals()
+        for a in range(count):
+            self.decrease += self.assign(self.face[a], reached[a].value, self.gradient[self.face[a]])
+        return 0

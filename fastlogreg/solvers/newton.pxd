@@ -1,0 +1,25 @@
+from numpy cimport ndarray
+
+from fastlogreg.solvers.descent cimport Method
+from fastlogreg.solvers.preconditioners cimport Plan, Preconditioner
+
+
+cdef class SmoothMethod(Method):
+    cdef Preconditioner preconditioner
+    cdef ndarray scaled_gradient
+    cdef double drop, decrease, last_decrease
+    cdef int age
+
+    cdef int rebuild(self, Plan plan) except -1
+    cdef int advance(self, ndarray step) except -1
+    cdef bint judge(self, double decrease) except -1
+
+
+cdef class NewtonCholesky(SmoothMethod):
+    pass
+
+
+cdef class NewtonCG(SmoothMethod):
+    cdef double last_cost
+
+    cdef ndarray conjugate_gradients(self)

@@ -1,0 +1,107 @@
+"""Newton's method for smooth penalties, with the step from a Cholesky factor or from conjugate gradients."""
+
+from libc.math cimport INFINITY, fabs, sqrt
+
+from fastlogreg.objective.arrays cimport add_scaled, copy_of, dot, moved, zeros
+from fastlogreg.objective.objective cimport Objective
+from fastlogreg.solvers.descent cimport Descent, distrust, require_memory
+from fastlogreg.solvers.preconditioners cimport build, choose_plan, whole_plan
+
+# How far a gap may exceed its estimate when the preconditioner ignores the coupling of features or classes.
+cdef double PARTIAL_DISTRUST = 1e4
+
+
+cdef class SmoothMethod(Method):
+    """Holds a preconditioner P, built `age` steps ago, and P^-1 gradient as `scaled_gradient`."""
+
+    def __cinit__(self, Descent descent):
+        self.descent, self.drop, self.last_decrease = descent, 1, INFINITY
+
+    cdef int rebuild(self, Plan plan) except -1:
+        cdef Objective objective = self.descent.objective
+        self.drop = objective.curvature_drop() if 0 < self.age <= 2 and self.preconditioner.plan.whole else 1
+        self.preconditioner = None  # its memory is needed
+        self.preconditioner, self.age = build(objective, self.descent.penalty, plan), 0
+        self.scaled_gradient = self.preconditioner.apply(self.descent.gradient)
+        self.descent.spent += plan.cost
+        return objective.mark_curvature()
+
+    cdef int advance(self, ndarray step) except -1:
+        """Search along -step. Return whether the point moved."""
+        if not self.descent.search(moved(self.descent.point, -1, step)):
+            return False
+        self.scaled_gradient = self.preconditioner.apply(self.descent.gradient)
+        self.descent.spent += self.preconditioner.apply_cost
+        self.age, self.last_decrease = self.age + 1, self.decrease
+        return True
+
+    cdef bint judge(self, double decrease) except -1:
+        """Judge the point by the decrease that the method's quadratic model predicts."""
+        cdef Descent descent = self.descent
+        self.decrease = decrease
+        if not self.preconditioner.plan.whole:
+            return descent.judge(min(self.preconditioner.bound, PARTIAL_DISTRUST * decrease))
+        decrease = max(decrease, dot(descent.gradient, self.scaled_gradient) / 2)
+        cdef double drop = INFINITY  # worth measuring only when the answer depends on it
+        if decrease <= max(descent.target(), descent.promise * fabs(descent.value)):
+            drop = descent.objective.curvature_drop() if self.age else self.drop
+        cdef bint crawling = drop < INFINITY and self.age <= 1 and decrease > self.last_decrease / 10
+        return descent.judge(distrust(drop, crawling) * decrease)
+
+
+cdef class NewtonCholesky(SmoothMethod):
+    def __cinit__(self, Descent descent):
+        self.name = "newton-cholesky"
+        require_memory(self.name, descent.objective.size)
+
+    cdef int step(self) except -1:
+        self.rebuild(whole_plan(self.descent.objective, INFINITY))
+        if self.judge(dot(self.descent.gradient, self.scaled_gradient) / 2):
+            return 0
+        if self.advance(self.scaled_gradient):
+            self.judge(dot(self.descent.gradient, self.scaled_gradient) / 2)
+        else:
+            self.descent.settle()
+        return 0
+
+
+cdef class NewtonCG(SmoothMethod):
+    """Truncated Newton: Nocedal and Wright (2006), "Numerical Optimization", algorithms 5.3 and 7.1."""
+
+    def __cinit__(self, Descent descent):
+        self.name = "newton-cg"
+
+    cdef int step(self) except -1:
+        cdef Descent descent = self.descent
+        self.rebuild(choose_plan(descent.objective, 200e3 + 3 * descent.objective.pass_cost() + self.last_cost, 20))
+        cdef double spent = descent.spent
+        if self.judge(dot(descent.gradient, self.scaled_gradient) / 2):
+            return 0
+        cdef ndarray step = self.conjugate_gradients()
+        self.decrease, self.last_cost = dot(descent.gradient, step) / 2, descent.spent - spent
+        if self.advance(step):
+            self.judge(dot(descent.gradient, self.scaled_gradient) / 2)
+        else:
+            descent.settle()
+        return 0
+
+    cdef ndarray conjugate_gradients(self):
+        cdef Descent descent = self.descent
+        cdef ndarray step = zeros(descent.objective.size), residual = copy_of(descent.gradient), product
+        cdef ndarray direction = self.scaled_gradient, scaled
+        cdef double size = dot(residual, direction), previous, curvature
+        cdef double enough = size * min(max(sqrt(descent.target() / size) / 10, sqrt(size / fabs(descent.value))), 0.03)
+        for iteration in range(1000):
+            product = descent.penalty.add_ridge(descent.objective.hessian_product(direction), direction)
+            descent.spent += descent.objective.pass_cost() + self.preconditioner.apply_cost
+            curvature = dot(direction, product)
+            if not curvature > 0:
+                return step if iteration else direction
+            add_scaled(step, size / curvature, direction)
+            add_scaled(residual, -size / curvature, product)
+            scaled = self.preconditioner.apply(residual)
+            previous, size = size, dot(residual, scaled)
+            if size <= enough:
+                break
+            direction = moved(scaled, size / previous, direction)
+        return step

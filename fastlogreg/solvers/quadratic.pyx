@@ -1,0 +1,167 @@
+"""Coordinate descent on a quadratic model of the loss plus the exact penalty.
+
+Free intercepts are eliminated: with the Hessian [[B, C], [C', H]] and B = U'U, the coefficients see H - V'V and
+the gradient g - V' U^-T g_b, where V = U^-T C. Coordinate descent then acts as on centred columns. It finds which
+coordinates are free, the `face`, but crawls on correlated columns, so subclasses also `refine` on that face.
+"""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport fabs
+
+from fastlogreg.objective cimport cholesky
+from fastlogreg.objective.arrays cimport (
+    copy_of, data, dot, empty, empty_indices, index_data, kernels, length, row_stride, transpose, zeros,
+)
+from fastlogreg.objective.objective cimport Objective
+from fastlogreg.objective.penalty cimport Penalty, shrink
+from fastlogreg.objective.threads cimport worth_threads
+from fastlogreg.solvers.preconditioners cimport reference_class
+
+
+cdef class Quadratic:
+    """The model around the descent's point, in the parameters `indices`. `decrease` is how far it has fallen."""
+
+    def __cinit__(self, Descent descent, ndarray indices, *_):
+        cdef Objective objective = descent.objective
+        cdef Penalty penalty = descent.penalty
+        cdef Py_ssize_t reference = reference_class(objective), a, i
+        self.descent, self.indices, self.size = descent, indices, length(indices)
+        self.coordinates.resize(self.size)
+        for a in range(self.size):
+            i = index_data(indices)[a]
+            self.coordinates[a] = Coordinate(
+                data(descent.point)[i], data(descent.point)[i], 0, data(penalty.l1)[i], data(penalty.l2)[i],
+                data(penalty.lower)[i], data(penalty.upper)[i],
+            )
+        self.intercepts = empty_indices(objective.n_intercepts)
+        for i in range(objective.n_coefs, objective.size if penalty.free_intercept else 0):
+            index_data(self.intercepts)[self.n_free] = i
+            self.n_free += i % objective.n_outputs != reference
+
+    cdef int eliminate_intercepts(self, ndarray matrix) except -1:
+        """Factor the matrix's first rows, [B, C], and set `coupling` to V' and `slopes` to the reduced gradient."""
+        cdef Objective objective = self.descent.objective
+        cdef ndarray gradient = self.descent.gradient
+        cdef Py_ssize_t n_free = self.n_free, a
+        if self.centres is not None:
+            gradient = copy_of(gradient)
+            objective.centre_gradient(data(gradient), data(self.centres))
+        cholesky.eliminate(matrix, n_free, objective.design.threads_for(<double> n_free * self.size * self.size / 50))
+        self.intercept_factor, self.pull = matrix[:n_free], empty(n_free)
+        self.coupling, self.slopes = empty(self.size * n_free), empty(self.size)
+        transpose(data(matrix) + n_free, row_stride(matrix), n_free, self.size, data(self.coupling), n_free)
+        for a in range(n_free):
+            data(self.pull)[a] = data(gradient)[index_data(self.intercepts)[a]]
+        cholesky.solve_lower(self.intercept_factor, data(self.pull))
+        self.decrease = dot(self.pull, self.pull) / 2
+        for a in range(self.size):
+            data(self.slopes)[a] = data(gradient)[index_data(self.indices)[a]] - kernels.dot(
+                data(self.coupling) + a * n_free, data(self.pull), n_free
+            )
+        return 0
+
+    cdef double slope(self, Py_ssize_t a) noexcept nogil:
+        """The gradient of the model's smooth part in one coordinate."""
+
+    cdef void move(self, Py_ssize_t a, double step) noexcept nogil:
+        """Account for a step in one coordinate."""
+
+    cdef double refine_cost(self) noexcept:
+        """What `refine` costs at the least."""
+
+    cdef int refine(self, double tolerance) except -1:
+        """Minimise over the face, or up to its edge."""
+        raise NotImplementedError
+
+    cdef double assign(self, Py_ssize_t a, double value, double slope) noexcept nogil:
+        """Set a coordinate whose slope is known, and return the model's decrease."""
+        cdef Coordinate* c = &self.coordinates[a]
+        cdef double step = value - c.value, kink = c.l1 * (fabs(value) - fabs(c.value))
+        cdef bint was_free = is_free(c)
+        self.changes += c.l1 > 0 and value * c.value < 0
+        c.value = value
+        self.changes += is_free(c) != was_free
+        self.move(a, step)
+        return -(step * (slope + c.curvature * step / 2) + kink)
+
+    cdef double sweep_over(self, const Py_ssize_t* chosen, Py_ssize_t count) noexcept nogil:
+        cdef double gain = 0, slope, value
+        cdef Py_ssize_t position, a
+        cdef Coordinate* c
+        for position in range(count):
+            a = chosen[position] if chosen else position
+            c, slope = &self.coordinates[a], self.slope(a)
+            if c.value == 0 and fabs(slope) <= c.l1 * (1 + 1e-12):  # a tie, as of duplicate columns, stays out
+                continue
+            if c.curvature > 0:
+                value = shrink(c.value - slope / c.curvature, c.l1 / c.curvature, c.lower, c.upper)
+            else:
+                value = shrink(0, 0, c.lower, c.upper) if fabs(slope) < c.l1 else c.value
+            if value != c.value:
+                gain += self.assign(a, value, slope)
+        return gain
+
+    cdef double sweep(self, bint everywhere) except? -1:
+        """Minimise along each coordinate, or each on the face, in turn. Update the face, and return the gain."""
+        cdef const Py_ssize_t* chosen = self.face.data() if not everywhere else NULL
+        cdef Py_ssize_t count = self.size if everywhere else self.face.size(), a
+        cdef double gain
+        self.changes = 0
+        if worth_threads(self.sweep_cost):
+            with nogil:
+                gain = self.sweep_over(chosen, count)
+            PyErr_CheckSignals()
+        else:
+            gain = self.sweep_over(chosen, count)
+        self.face.clear()
+        for a in range(self.size):
+            if is_free(&self.coordinates[a]):
+                self.face.push_back(a)
+        self.decrease += gain
+        self.spent += self.sweep_cost
+        return gain
+
+    cdef int minimise(self, double tolerance, double certify_below, double budget) except -1:
+        """Go on until a full sweep gains at most `tolerance` of the decrease. Return False if over budget first.
+
+        Small gains may only mean crawling. So a decrease under `certify_below`, which could end the fit, is
+        believed only straight after refining.
+        """
+        cdef double gain, refined_at = 0, enough
+        cdef bint everywhere = True, refined = False
+        for _ in range(100_000):
+            gain = self.sweep(everywhere)
+            enough = tolerance * self.decrease
+            if gain <= enough and everywhere:
+                if self.decrease > certify_below or refined and not self.changes or self.certified > 3:
+                    return True
+                self.certified += 1
+            elif gain <= enough or self.spent - refined_at < self.refine_cost():
+                everywhere, refined = gain <= enough, False
+                continue
+            if self.spent > budget:
+                return False
+            self.refine(tolerance)
+            refined_at, everywhere, refined = self.spent, True, True
+            if self.spent > 2000 * (self.sweep_cost + self.refine_cost()):
+                break
+        return True
+
+    cdef ndarray destination(self):
+        """The descent's point with the model's coordinates, and the intercepts that are best for them."""
+        cdef Objective objective = self.descent.objective
+        cdef ndarray step = zeros(objective.size), pull = copy_of(self.pull)
+        cdef Py_ssize_t a, i
+        for a in range(self.size):
+            i = index_data(self.indices)[a]
+            data(step)[i] = self.coordinates[a].value - self.coordinates[a].origin
+            kernels.add_scaled(data(pull), data(step)[i], data(self.coupling) + a * self.n_free, self.n_free)
+        cholesky.solve_upper(self.intercept_factor, data(pull))
+        for a in range(self.n_free):
+            data(step)[index_data(self.intercepts)[a]] = -data(pull)[a]
+        if self.centres is not None:
+            objective.uncentre_step(data(step), data(self.centres))
+        kernels.add_scaled(data(step), 1, data(self.descent.point), objective.size)
+        for a in range(self.size):  # exactly, for zeros and bounds
+            data(step)[index_data(self.indices)[a]] = self.coordinates[a].value
+        return step

@@ -1,0 +1,72 @@
+"""Where a fit begins: at the model without features, at a guess, or at a fit of a few of the rows."""
+
+from libc.math cimport INFINITY, fabs, log
+
+from fastlogreg.objective.arrays cimport data, kernels, length, zeros
+from fastlogreg.objective.objective cimport Objective
+from fastlogreg.solvers.descent cimport knob, memory_allowance
+from fastlogreg.solvers.preconditioners cimport build, whole_plan
+
+cdef Py_ssize_t COARSE_STEP = 17  # prime, so that rows which repeat in a cycle are all met
+cdef double COARSE = knob("COARSE", 10), COARSECOST = knob("COARSECOST", 400e3)
+
+
+cdef ndarray null_point(Descent descent):
+    cdef Objective objective = descent.objective
+    cdef ndarray point = zeros(objective.size), intercepts
+    cdef Py_ssize_t k
+    if descent.penalty.free_intercept:
+        intercepts = objective.loss.null_intercepts(objective.loss.class_totals())
+        for k in range(objective.n_intercepts):
+            data(point)[objective.n_coefs + k] = data(intercepts)[k]
+    descent.penalty.clip(point)
+    return point
+
+
+cdef bint start_near(Descent descent, ndarray guess) except -1:
+    """Start at the guess, unless the null model is better. Return whether the guess was taken."""
+    cdef ndarray totals = descent.objective.loss.class_totals()
+    cdef double total = kernels.shift_and_sum(data(totals), 0, length(totals)), entropy = 0, value = INFINITY
+    cdef Py_ssize_t k
+    for k in range(length(totals)):
+        entropy -= data(totals)[k] * log(data(totals)[k] / total) if data(totals)[k] > 0 else 0
+    try:
+        descent.start_at(guess)
+        value = descent.value
+    except FloatingPointError:
+        pass  # if X is to blame, the null model fails too
+    if value <= entropy * (1 + 1e-9):
+        return True
+    descent.start_at(null_point(descent))
+    if descent.value <= value:
+        return False
+    descent.start_at(guess)
+    return True
+
+
+cdef Descent coarse_descent(Descent descent):
+    """The problem on every 17th row, to be solved as closely as its sampling error merits; None if too small."""
+    cdef Objective objective = descent.objective
+    cdef double rows = objective.loss.n_rows / COARSE_STEP
+    if objective.pass_cost() < COARSECOST or rows < 2 * COARSE * objective.size or objective.loss.lightest_weight() < 0:
+        return None
+    cdef Objective part = objective.every_nth_row(COARSE_STEP)
+    cdef ndarray totals = part.loss.class_totals()
+    if not totals.min() > 0 or rows * totals.sum() < COARSE * objective.size * totals.max() and length(totals) < 0:
+        return None
+    if length(totals) == 2 and rows * totals.min() < COARSE / 4 * objective.size * totals.sum():
+        return None
+    cdef double gap = 0.5 * objective.size / rows
+    return Descent(part, descent.penalty.derived(None, 1.0 / COARSE_STEP), gap, gap)
+
+
+cdef Preconditioner coarse_preconditioner(Descent coarse):
+    """The coarse problem's Hessian, scaled to stand for the full one; None if it is too large or misses a column."""
+    cdef Objective objective = coarse.objective
+    if 24.0 * objective.size * objective.size > COARSE_STEP * memory_allowance(objective):
+        return None
+    if whole_plan(objective, INFINITY).cost > 4 * COARSE_STEP * objective.pass_cost():
+        return None
+    cdef Preconditioner preconditioner = build(objective, coarse.penalty, whole_plan(objective, INFINITY))
+    preconditioner.scale = 1.0 / COARSE_STEP
+    return None if preconditioner.blind else preconditioner
