@@ -7,6 +7,7 @@ include "dense.pxi"
 include "sparse.pxi"
 include "links.pxi"
 include "columns.pxi"
+include "stochastic.pxi"
 
 cdef Kernels table = Kernels(
     dot=dot, add_scaled=add_scaled, shift_and_sum=shift_and_sum, largest_ratio=largest_ratio, thin=thin,
@@ -16,5 +17,6 @@ cdef Kernels table = Kernels(
     outer_products=outer_products,
     sigmoid_loss=sigmoid_loss, softmax_loss=softmax_loss, softmax_product=softmax_product, softmax=softmax,
     column_gradient=column_gradient, column_move=column_move, column_moments=column_moments,
+    dense_steps=dense_steps, dense_row_norms=dense_row_norms, sparse_steps=sparse_steps,
 )
 TABLE = PyCapsule_New(&table, "fastlogreg.kernels", NULL)

@@ -34,6 +34,18 @@ cdef extern from "xsimd/xsimd.hpp" nogil:
     double largest "xsimd::reduce_max"(Batch)
     Batch totals "xsimd::haddp"(const Batch*)
 
+cdef extern from *:
+    """
+    #if defined(_MSC_VER) && defined(_M_X64)
+    #define fastlogreg_prefetch(address) _mm_prefetch((const char*) (address), _MM_HINT_T0)
+    #elif defined(_MSC_VER)
+    #define fastlogreg_prefetch __prefetch
+    #else
+    #define fastlogreg_prefetch __builtin_prefetch
+    #endif
+    """
+    void prefetch "fastlogreg_prefetch"(const void*) nogil
+
 ctypedef fused real:
     float
     double

@@ -45,6 +45,27 @@ cdef struct Response:
     const double* probability
     double* mean_change
 
+# A run of SAG or SAGA steps. Parameters and penalties are laid out (features + 1, outputs), and `memory` and
+# `offset` (rows, outputs). Any of weights, offset, boosts, and l1 with lower and upper, may be null.
+cdef struct Steps:
+    Py_ssize_t features, outputs, count
+    const Py_ssize_t* order
+    const double* targets
+    const double* weights
+    const double* offset
+    const double* boosts
+    const double* step
+    const double* centres
+    const double* l2
+    const double* l1
+    const double* lower
+    const double* upper
+    bint bounded
+    double* coef
+    double* average
+    double* memory
+    double* workspace  # (features + 16) * (6 + 2 * outputs) zeros
+
 
 cdef struct Kernels:
     # vectors.pxi
@@ -75,6 +96,10 @@ cdef struct Kernels:
     double (*column_gradient)(Column, Response) noexcept nogil
     void (*column_move)(Column, Response, double) noexcept nogil
     void (*column_moments)(Column, const double*, const double*, double*) noexcept nogil
+    # stochastic.pxi
+    void (*dense_steps)(Lines, const Steps*) noexcept nogil
+    void (*dense_row_norms)(Lines, const double*, const double*, double*) noexcept nogil
+    void (*sparse_steps)(SparseLines, const Steps*) noexcept nogil
 
 
 cdef inline const Kernels* load_kernels(capsule) except NULL:

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.math cimport sqrt
 
-from fastlogreg.kernels.table cimport Strided
+from fastlogreg.kernels.table cimport Steps, Strided
 from fastlogreg.objective.arrays cimport (
     data, empty, empty_indices, empty_table, full, index_data, kernels, length, new_matrix, padded, pieces,
     row_stride, zeros,
@@ -113,7 +113,18 @@ cdef class DenseDesign(Design):
         return values, None, begin, begin + self.n_rows
 
     cdef Design by_rows(self):
-        return self if self.row_major else dense_design(np.ascontiguousarray(self.array), self.n_jobs)
+        if self.row_major:
+            return self
+        cdef DenseDesign design = dense_design(np.array(self.array, order="C"), self.n_jobs)
+        design.row_major = True  # a single column is in both orders
+        design.lines.count, design.lines.length, design.lines.stride = self.n_rows, self.n_columns, self.n_columns
+        return design
+
+    cdef void take_steps(self, const Steps* steps) noexcept nogil:
+        kernels.dense_steps(self.lines, steps)
+
+    cdef void add_row_norms(self, ndarray centres, ndarray weights, ndarray out) noexcept:
+        kernels.dense_row_norms(self.lines, data(centres), data(weights), data(out))
 
 
 cdef inline void multiply(Lines lines, bint along_lines, const double* vectors, Py_ssize_t stride,

@@ -1,6 +1,8 @@
 from libcpp.vector cimport vector
 from numpy cimport ndarray
 
+from fastlogreg.kernels.table cimport Steps
+
 
 # Rows start:start+count of X, the `index`-th block. Its values for output k lie at values[k * stride:].
 # `scratch` has room for as many again.
@@ -30,6 +32,8 @@ cdef class Design:
     cdef tuple pack_columns(self, ndarray columns)
     cdef Design without_duplicates(self)
     cdef Design by_rows(self)
+    cdef void take_steps(self, const Steps* steps) noexcept nogil
+    cdef void add_row_norms(self, ndarray centres, ndarray weights, ndarray out) noexcept
 
 
 cdef class LaneMatrices:

@@ -67,6 +67,12 @@ cdef class Design:
         """The same matrix with contiguous rows."""
         raise NotImplementedError
 
+    cdef void take_steps(self, const Steps* steps) noexcept nogil:
+        """Run SAG or SAGA. This and `add_row_norms` need contiguous rows, and centre only dense ones."""
+
+    cdef void add_row_norms(self, ndarray centres, ndarray weights, ndarray out) noexcept:
+        """out += (X - centres)^2 @ weights"""
+
 
 cdef class LaneMatrices:
     """A zero matrix for each lane to add into."""

@@ -2,8 +2,8 @@
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libc.string cimport memset
 
+from fastlogreg.kernels.table cimport Steps
 from fastlogreg.objective.arrays cimport (
     data, kernels, length, new_matrix, padded, pieces, row_stride, transpose, zeros,
 )
@@ -238,6 +238,12 @@ cdef class RowDesign(SparseDesign):
 
     cdef Design by_rows(self):
         return self
+
+    cdef void take_steps(self, const Steps* steps) noexcept nogil:
+        kernels.sparse_steps(self.lines, steps)
+
+    cdef void add_row_norms(self, ndarray centres, ndarray weights, ndarray out) noexcept:
+        kernels.gather_squares(self.lines, data(weights), 1, data(out))
 
 
 cdef class ColumnDesign(SparseDesign):

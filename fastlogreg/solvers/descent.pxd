@@ -25,6 +25,7 @@ cdef class Method:
     cdef str name
 
     cdef int step(self) except -1
+    cdef int assess(self) except -1
     cdef int synchronise(self) except -1
     cdef int run(self, Py_ssize_t steps) except -1
 

@@ -97,6 +97,10 @@ cdef class Method:
         """Take one step and, where possible, judge the point that it reaches."""
         raise NotImplementedError
 
+    cdef int assess(self) except -1:
+        """Judge the descent's point without moving it."""
+        raise NotImplementedError
+
     cdef int synchronise(self) except -1:
         """Bring the descent's point up to date, for methods that work in other coordinates."""
         return 0

@@ -1,7 +1,7 @@
 """Choose a method, run it, and report the result."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, log
 from numpy cimport ndarray
 
 from fastlogreg.objective.arrays cimport copy_of, data, length, zeros
@@ -10,10 +10,11 @@ from fastlogreg.objective.penalty cimport Penalty
 from fastlogreg.solvers.descent cimport Descent, Method, knob
 from fastlogreg.solvers.newton cimport NewtonCG, NewtonCholesky
 from fastlogreg.solvers.preconditioners cimport Preconditioner, centre_classes
-from fastlogreg.solvers.proximal cimport WorkingSets
+from fastlogreg.solvers.proximal cimport ProximalNewton, WorkingSets
 from fastlogreg.solvers.quasi_newton cimport QuasiNewton
 from fastlogreg.solvers.rotation cimport rotated, rotation_cost
 from fastlogreg.solvers.starts cimport coarse_descent, coarse_preconditioner, null_point, start_near
+from fastlogreg.solvers.stochastic cimport Stochastic
 
 import numpy as np
 
@@ -50,10 +51,15 @@ def solve(Objective objective not None, Penalty penalty not None, str solver="au
         descent.start_at(null_point(descent) if limit else feasible(descent, guess))
         descent.status, descent.gap = ("converged", 0) if limit else ("max_iter", INFINITY)
         return report(descent, "lbfgs" if solver == "auto" else solver, 0, single_precision)
-    cdef Method method = begin(descent, solver, guess)
+    cdef Method method = begin(descent, solver, guess, seed)
+    cdef list gaps = []
     while descent.status == "running":
+        if solver not in ("auto", "lbfgs") and falls_short(gaps, descent.promise, limit):
+            method.synchronise()
+            solver, method = "auto", method_for(descent, "auto", seed)
         method = reconsider(method)
         method.step()
+        gaps.append(descent.gap)
         n_iter += 1
         PyErr_CheckSignals()
         if monitor is not None:
@@ -68,18 +74,18 @@ def solve(Objective objective not None, Penalty penalty not None, str solver="au
     return report(descent, method.name, n_iter, single_precision)
 
 
-cdef Method begin(Descent descent, str solver, ndarray guess):
+cdef Method begin(Descent descent, str solver, ndarray guess, seed):
     """Place the descent at its start, and return the method to run from there."""
-    cdef Descent coarse = coarse_descent(descent) if guess is None else None
+    cdef Descent coarse = coarse_descent(descent) if guess is None and solver not in ("sag", "saga") else None
     cdef Preconditioner inherited = None
     if coarse is not None:
-        begin(coarse, "auto", None).run(30)
+        begin(coarse, "auto", None, seed).run(30)
         guess = coarse.point
     if guess is None:
         descent.start_at(null_point(descent))
     elif not start_near(descent, guess):
         coarse = None
-    cdef Method method = method_for(descent, solver)
+    cdef Method method = method_for(descent, solver, seed)
     if coarse is not None and type(method) is QuasiNewton:
         inherited = coarse_preconditioner(coarse)
         if inherited is not None:
@@ -87,7 +93,11 @@ cdef Method begin(Descent descent, str solver, ndarray guess):
     return method
 
 
-cdef Method method_for(Descent descent, str solver):
+cdef Method method_for(Descent descent, str solver, seed):
+    if solver in ("sag", "saga") and descent.objective.n_intercepts == descent.objective.n_outputs:
+        if descent.penalty.smooth:
+            return Stochastic(descent, solver, QuasiNewton(descent), seed)
+        return Stochastic(descent, "saga", ProximalNewton(descent, "auto"), seed)
     if solver in ("newton-cd", "newton-cd-gram"):
         descent.penalty = descent.penalty.with_kinks()
         return WorkingSets(descent, solver)
@@ -105,6 +115,16 @@ cdef Method reconsider(Method method):
         if rotation_cost(descent) <= ROTATE * descent.objective.pass_cost() + descent.spent:
             return rotated(descent, type(method)) or method
     return method
+
+
+cdef bint falls_short(list gaps, double promise, Py_ssize_t limit) except -1:
+    """Whether, after 20 iterations or more, the pace of the last ten would not reach the promise in time."""
+    cdef Py_ssize_t done = len(gaps)
+    if done < 20:
+        return False
+    cdef double earlier = min(gaps[done - 13:done - 10]), latest = min(gaps[done - 3:])
+    # The time is cut short, so that there are iterations left to hand over if the pace slackens.
+    return latest > promise and not 0.08 * (limit - done) * log(earlier / latest) > log(latest / promise)
 
 
 cdef bint has_one_class(Descent descent) except -1:

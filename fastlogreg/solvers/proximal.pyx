@@ -70,7 +70,7 @@ cdef class ProximalNewton(Method):
         self.descent, self.requested, self.density, self.column_sweeps = descent, requested, PDENS, SWEEPS
         self.name, self.last_decrease = "newton-cd-gram" if requested == "auto" else requested, INFINITY
 
-    cdef int step(self) except -1:
+    cdef int assess(self) except -1:
         cdef Descent descent = self.descent
         cdef ndarray indices
         cdef bint complete
@@ -84,11 +84,18 @@ cdef class ProximalNewton(Method):
         if slow and drop < 2:
             self.density *= 4
         descent.spent += model.spent
-        if descent.judge(gap if complete else max(gap, 2 * descent.promise * fabs(descent.value))):
+        self.model = model
+        return descent.judge(gap if complete else max(gap, 2 * descent.promise * fabs(descent.value)))
+
+    cdef int step(self) except -1:
+        cdef Descent descent = self.descent
+        self.model = None  # its memory is needed
+        self.assess()
+        if descent.status != "running":
             return 0
         descent.objective.mark_curvature()
-        self.marked, self.last_decrease = True, model.decrease
-        if not descent.search(model.destination()):
+        self.marked, self.last_decrease = True, self.model.decrease
+        if not descent.search(self.model.destination()):
             if self.density == INFINITY:
                 descent.settle()
             self.density = INFINITY

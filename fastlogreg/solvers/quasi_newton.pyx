@@ -62,6 +62,12 @@ cdef class QuasiNewton(SmoothMethod):
         self.next_plan = choose_plan(self.descent.objective, 4 * self.budget(), self.density)
         return 0
 
+    cdef int assess(self) except -1:
+        self.rebuild(self.next_plan)
+        self.judge(dot(self.descent.gradient, self.scaled_gradient) / 2)
+        self.next_plan = choose_plan(self.descent.objective, self.budget(), self.density)
+        return 0
+
     cdef ndarray direction(self):
         """The two-loop recursion. P^-1 of the intermediate vector is the same combination of stored vectors."""
         if not self.history:
