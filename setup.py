@@ -2,6 +2,7 @@
 
 import os
 import platform
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,7 +15,8 @@ if platform.system() == "Darwin":  # a universal Python would compile the x86 ke
     os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
 
 X86 = platform.machine().lower() in ("x86_64", "amd64", "x86", "i686")
-# Released wheels use the stable ABI, so that one of them serves every Python from 3.11 on.
+# A stable-ABI wheel serves the Python that builds it and every later one. It cannot serve earlier ones:
+# the headers of 3.12 skip the reference counts of None, True and False, which 3.11 still needs.
 ABI3 = os.environ.get("FASTLOGREG_ABI3") == "1"
 COMMON_FLAGS = {
     "msvc": ["/std:c++17", "/O2", "/bigobj"],
@@ -54,7 +56,7 @@ class BuildExtensions(build_ext):
 xsimd = os.environ.get("XSIMD_INCLUDE_DIR") or find_spec("pythran").submodule_search_locations[0]
 macros = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
 if ABI3:
-    macros.append(("Py_LIMITED_API", "0x030B0000"))
+    macros.append(("Py_LIMITED_API", hex(sys.hexversion & 0xFFFF0000)))
 extensions = [
     Extension(
         ".".join(source.with_suffix("").parts),
@@ -72,5 +74,5 @@ directives = {"language_level": 3, "boundscheck": False, "cdivision": True, "aut
 setup(
     ext_modules=cythonize(extensions, build_dir="build/cython", compiler_directives=directives),
     cmdclass={"build_ext": BuildExtensions},
-    options={"bdist_wheel": {"py_limited_api": "cp311"}} if ABI3 else {},
+    options={"bdist_wheel": {"py_limited_api": f"cp3{sys.version_info.minor}"}} if ABI3 else {},
 )
