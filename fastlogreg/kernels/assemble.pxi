@@ -8,6 +8,7 @@ include "sparse.pxi"
 include "links.pxi"
 include "columns.pxi"
 include "stochastic.pxi"
+include "dual.pxi"
 
 cdef Kernels table = Kernels(
     dot=dot, add_scaled=add_scaled, shift_and_sum=shift_and_sum, largest_ratio=largest_ratio, thin=thin,
@@ -17,6 +18,6 @@ cdef Kernels table = Kernels(
     outer_products=outer_products,
     sigmoid_loss=sigmoid_loss, softmax_loss=softmax_loss, softmax_product=softmax_product, softmax=softmax,
     column_gradient=column_gradient, column_move=column_move, column_moments=column_moments,
-    dense_steps=dense_steps, dense_row_norms=dense_row_norms, sparse_steps=sparse_steps,
+    dense_steps=dense_steps, dense_row_norms=dense_row_norms, sparse_steps=sparse_steps, ascend=ascend,
 )
 TABLE = PyCapsule_New(&table, "fastlogreg.kernels", NULL)

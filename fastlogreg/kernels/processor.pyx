@@ -1,6 +1,6 @@
 """What the processor and the operating system can run."""
 
-cdef extern from "xsimd/config/xsimd_cpuid.hpp":
+cdef extern from "xsimd/xsimd.hpp":
     cdef cppclass Architectures "xsimd::detail::supported_arch":
         unsigned fma3_avx2
         unsigned avx512bw

@@ -23,6 +23,14 @@ cdef inline void prefetch_span(const void* start, Py_ssize_t size) noexcept nogi
         prefetch(<const char*> start + line * CACHE_LINE)
 
 
+cdef inline void prefetch_row(const real* values, const index* indices, SparseLines rows, const Py_ssize_t* order,
+                              Py_ssize_t left) noexcept nogil:
+    cdef Py_ssize_t row = order[min(LOOKAHEAD, left - 1)], begin = rows.begin[row]
+    prefetch(rows.begin + order[min(2 * LOOKAHEAD, left - 1)])
+    prefetch_span(values + begin, (rows.end[row] - begin) * sizeof(real))
+    prefetch_span(indices + begin, (rows.end[row] - begin) * sizeof(index))
+
+
 cdef inline void prefetch_row_state(const Steps* steps, Py_ssize_t row) noexcept nogil:
     prefetch_span(steps.memory + row * steps.outputs, 8 * steps.outputs)
     prefetch(steps.targets + row)
@@ -293,12 +301,8 @@ cdef inline void sparse_rows(const real* values, const index* indices, SparseLin
     cdef double reach = intercept.step * kept / intercept.drive if intercept.step else 0
     cdef Py_ssize_t t, k, e, row, begin, count
     for t in range(steps.count):
-        prefetch(rows.begin + steps.order[min(t + 2 * LOOKAHEAD, steps.count - 1)])
-        row = steps.order[min(t + LOOKAHEAD, steps.count - 1)]
-        begin, count = rows.begin[row], rows.end[row] - rows.begin[row]
-        prefetch_span(values + begin, count * sizeof(real))
-        prefetch_span(indices + begin, count * sizeof(index))
-        prefetch_row_state(steps, row)
+        prefetch_row(values, indices, rows, steps.order + t, steps.count - t)
+        prefetch_row_state(steps, steps.order[min(t + LOOKAHEAD, steps.count - 1)])
         row = steps.order[t]
         begin, count = rows.begin[row], rows.end[row] - rows.begin[row]
         if t:

@@ -66,6 +66,19 @@ cdef struct Steps:
     double* memory
     double* workspace  # (features + 16) * (6 + 2 * outputs) zeros
 
+# A run of dual coordinate ascent. The intercept acts as a feature whose square is `intercept_norm`.
+cdef struct Ascent:
+    Py_ssize_t features, outputs, count
+    const Py_ssize_t* order
+    const double* weights
+    const double* offset
+    const double* norms  # each row's sum of squares
+    double ridge, intercept_norm
+    double* coef
+    double* duals  # per row: each class's log q, then each class's q
+    double* scratch  # 3 * (classes + 8)
+    double* gain  # gathers an estimate of the rise in the dual objective
+
 
 cdef struct Kernels:
     # vectors.pxi
@@ -100,6 +113,8 @@ cdef struct Kernels:
     void (*dense_steps)(Lines, const Steps*) noexcept nogil
     void (*dense_row_norms)(Lines, const double*, const double*, double*) noexcept nogil
     void (*sparse_steps)(SparseLines, const Steps*) noexcept nogil
+    # dual.pxi
+    void (*ascend)(SparseLines, const Ascent*) noexcept nogil
 
 
 cdef inline const Kernels* load_kernels(capsule) except NULL:

@@ -1,7 +1,7 @@
 from libcpp.vector cimport vector
 from numpy cimport ndarray
 
-from fastlogreg.kernels.table cimport Steps
+from fastlogreg.kernels.table cimport Ascent, Steps
 
 
 # Rows start:start+count of X, the `index`-th block. Its values for output k lie at values[k * stride:].
@@ -33,6 +33,8 @@ cdef class Design:
     cdef Design without_duplicates(self)
     cdef Design by_rows(self)
     cdef void take_steps(self, const Steps* steps) noexcept nogil
+    cdef bint has_sparse_rows(self) noexcept
+    cdef void ascend(self, const Ascent* ascent) noexcept nogil
     cdef void add_row_norms(self, ndarray centres, ndarray weights, ndarray out) noexcept
 
 

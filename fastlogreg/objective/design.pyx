@@ -70,6 +70,12 @@ cdef class Design:
     cdef void take_steps(self, const Steps* steps) noexcept nogil:
         """Run SAG or SAGA. This and `add_row_norms` need contiguous rows, and centre only dense ones."""
 
+    cdef bint has_sparse_rows(self) noexcept:
+        return False
+
+    cdef void ascend(self, const Ascent* ascent) noexcept nogil:
+        """Run dual coordinate ascent, which needs sparse rows."""
+
     cdef void add_row_norms(self, ndarray centres, ndarray weights, ndarray out) noexcept:
         """out += (X - centres)^2 @ weights"""
 

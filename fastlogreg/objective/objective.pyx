@@ -174,7 +174,7 @@ cdef class Objective:
         cdef MomentSweep sweep = MomentSweep.__new__(MomentSweep)
         if shift is None:
             shift = zeros(self.n_features)
-        sweep.prepare(self.design, self.n_outputs, None, 2 * self.n_coefs + self.n_outputs)
+        sweep.prepare(self.design.without_duplicates(), self.n_outputs, None, 2 * self.n_coefs + self.n_outputs)
         sweep.loss, sweep.state, sweep.shift = self.loss, data(self.state), data(shift)
         cdef const double* sums = sweep.total()
         cdef ndarray firsts = empty(self.n_coefs), seconds = empty(self.n_coefs), totals = empty(self.n_outputs)

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from fastlogreg.kernels.table cimport Steps
+from fastlogreg.kernels.table cimport Ascent, Steps
 from fastlogreg.objective.arrays cimport (
     data, kernels, length, new_matrix, padded, pieces, row_stride, transpose, zeros,
 )
@@ -241,6 +241,12 @@ cdef class RowDesign(SparseDesign):
 
     cdef void take_steps(self, const Steps* steps) noexcept nogil:
         kernels.sparse_steps(self.lines, steps)
+
+    cdef bint has_sparse_rows(self) noexcept:
+        return True
+
+    cdef void ascend(self, const Ascent* ascent) noexcept nogil:
+        kernels.ascend(self.lines, ascent)
 
     cdef void add_row_norms(self, ndarray centres, ndarray weights, ndarray out) noexcept:
         kernels.gather_squares(self.lines, data(weights), 1, data(out))

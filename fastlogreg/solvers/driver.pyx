@@ -8,6 +8,7 @@ from fastlogreg.objective.arrays cimport copy_of, data, length, zeros
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty
 from fastlogreg.solvers.descent cimport Descent, Method, knob
+from fastlogreg.solvers.dual cimport dual_start
 from fastlogreg.solvers.newton cimport NewtonCG, NewtonCholesky
 from fastlogreg.solvers.preconditioners cimport Preconditioner, centre_classes
 from fastlogreg.solvers.proximal cimport ProximalNewton, WorkingSets
@@ -71,7 +72,7 @@ def solve(Objective objective not None, Penalty penalty not None, str solver="au
             descent.status = "converged" if descent.gap <= descent.promise else "max_iter"
     if descent.status in ("max_iter", "stalled") and descent.value < 0:
         raise ValueError("The fit diverges: with these negative sample weights the objective has no minimum.")
-    return report(descent, method.name, n_iter, single_precision)
+    return report(descent, method.name, max(n_iter, 1), single_precision)
 
 
 cdef Method begin(Descent descent, str solver, ndarray guess, seed):
@@ -82,7 +83,9 @@ cdef Method begin(Descent descent, str solver, ndarray guess, seed):
         begin(coarse, "auto", None, seed).run(30)
         guess = coarse.point
     if guess is None:
-        descent.start_at(null_point(descent))
+        guess = null_point(descent)
+        if not (solver == "auto" and dual_start(descent, guess)):
+            descent.start_at(guess)
     elif not start_near(descent, guess):
         coarse = None
     cdef Method method = method_for(descent, solver, seed)

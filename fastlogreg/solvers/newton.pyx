@@ -8,7 +8,7 @@ from fastlogreg.solvers.descent cimport Descent, distrust, require_memory
 from fastlogreg.solvers.preconditioners cimport build, choose_plan, whole_plan
 
 # How far a gap may exceed its estimate when the preconditioner ignores the coupling of features or classes.
-cdef double PARTIAL_DISTRUST = 1e4
+cdef double PARTIAL_DISTRUST = 1e7
 
 
 cdef class SmoothMethod(Method):
@@ -39,9 +39,9 @@ cdef class SmoothMethod(Method):
         """Judge the point by the decrease that the method's quadratic model predicts."""
         cdef Descent descent = self.descent
         self.decrease = decrease
+        decrease = max(decrease, dot(descent.gradient, self.scaled_gradient) / 2)
         if not self.preconditioner.plan.whole:
             return descent.judge(min(self.preconditioner.bound, PARTIAL_DISTRUST * decrease))
-        decrease = max(decrease, dot(descent.gradient, self.scaled_gradient) / 2)
         cdef double drop = INFINITY  # worth measuring only when the answer depends on it
         if decrease <= max(descent.target(), descent.promise * fabs(descent.value)):
             drop = descent.objective.curvature_drop() if self.age else self.drop

@@ -29,3 +29,7 @@ cdef class Stochastic(Method):
     cdef ndarray smoothness(self)
     cdef tuple schedule(self)
     cdef double scaled_gap(self) noexcept
+
+
+cdef Py_ssize_t rows_per_call(Objective objective) noexcept
+cdef void shuffle(mt19937_64& random, Py_ssize_t* rows, Py_ssize_t count) noexcept

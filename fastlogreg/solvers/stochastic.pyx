@@ -18,7 +18,6 @@ from fastlogreg.solvers.descent cimport Descent, knob
 import numpy as np
 
 cdef double CL = knob("CL", 2), CN = knob("CN", 0), TRACE = knob("TRACE", 0), SAGCL = knob("SAGCL", 1), EARLY = knob("EARLY", 1)
-cdef double CALL_COST = 20e6  # of a pass over the rows in one kernel call, between checks for Ctrl-C
 
 
 cdef class Averages:
@@ -43,11 +42,10 @@ cdef class Averages:
             data(result), data(self.average), data(self.memory), data(self.workspace),
         )
         cdef Py_ssize_t left = length(order)
-        cdef Py_ssize_t batch = 1 + <Py_ssize_t> (objective.loss.n_rows * CALL_COST / objective.pass_cost())
         cdef ndarray negated = -centres
         objective.uncentre_step(data(result), data(negated))
         while left:
-            call.count = min(left, batch)
+            call.count = min(left, rows_per_call(objective))
             with nogil:
                 self.design.take_steps(&call)
             call.order += call.count
@@ -121,7 +119,7 @@ cdef class Stochastic(Method):
         cdef ndarray smoothness = self.smoothness(), boosts = empty(length(smoothness))
         cdef const double* values = data(smoothness)
         cdef double* copies = data(boosts)
-        cdef Py_ssize_t n_rows = length(smoothness), size = 0, i, position, _copy
+        cdef Py_ssize_t n_rows = length(smoothness), size = 0, i, _copy
         cdef double mean = kernels.shift_and_sum(data(smoothness), 0, n_rows) / n_rows, largest = 0
         if not 0 < mean < INFINITY:
             return empty_indices(0), None, 0
@@ -138,9 +136,7 @@ cdef class Stochastic(Method):
             for i in range(size):
                 index_data(order)[i] = rows[draw(self.random, size)]
             return order, None, 1 / (self.caution * size * (SAGCL * largest + CN))
-        for i in range(size):
-            position = draw(self.random, i + 1)
-            rows[i], rows[position] = rows[position], rows[i]
+        shuffle(self.random, rows, size)
         for i in range(n_rows):
             copies[i] = size / (copies[i] or 1) - 1
         return order[:size], boosts, 1 / (self.caution * size * (CL * largest + CN))
@@ -195,5 +191,18 @@ cdef class Stochastic(Method):
 
 cdef inline Py_ssize_t draw(mt19937_64& random, Py_ssize_t size) noexcept:
     return <Py_ssize_t> ((random() >> 11) * 2.0 ** -53 * size)
+
+
+cdef void shuffle(mt19937_64& random, Py_ssize_t* rows, Py_ssize_t count) noexcept:
+    """Fisher and Yates's, since the standard library's differs from one compiler to the next."""
+    cdef Py_ssize_t i, other
+    for i in range(count):
+        other = draw(random, i + 1)
+        rows[i], rows[other] = rows[other], rows[i]
+
+
+cdef Py_ssize_t rows_per_call(Objective objective) noexcept:
+    """Few enough that Ctrl-C is answered soon."""
+    return 1 + <Py_ssize_t> (objective.loss.n_rows * 25e6 / objective.pass_cost())
 
 cdef double UP = knob("UP", 1.1), L1SCALE = knob("L1SCALE", 0)

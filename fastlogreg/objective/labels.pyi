@@ -1,0 +1,3 @@
+import numpy as np
+
+def encode_labels(y: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None: ...
