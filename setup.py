@@ -48,7 +48,9 @@ class BuildExtensions(build_ext):
         if not self.debug:
             extension.extra_compile_args += NO_SYMBOLS[compiler]
         extension.extra_link_args = LINK_FLAGS[compiler]
-        if name in ("baseline", *VECTOR_FLAGS):
+        if "-fsanitize" in os.environ.get("CXXFLAGS", ""):
+            extension.extra_compile_args.append("-O1")  # instrumenting the unrolled kernels takes too long
+        elif name in ("baseline", *VECTOR_FLAGS):
             extension.define_macros = [*extension.define_macros, ("CYTHON_INLINE", FORCE_INLINE[compiler])]
         super().build_extension(extension)
 
