@@ -7,6 +7,7 @@ import numpy as np
 from sklearn import datasets, linear_model
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
+from threadpoolctl import threadpool_limits
 
 import fastlogreg
 
@@ -27,6 +28,8 @@ def objective(model, X, y):
     """What both libraries minimise by default: the summed log loss plus half the squared coefficients."""
     return log_loss(y, model.predict_proba(X), normalize=False) + np.sum(model.coef_**2) / 2
 
+
+threadpool_limits(1, "blas")  # scikit-learn is at its fastest this way on data so small
 
 for title, load in {"Breast cancer": datasets.load_breast_cancer, "Digits": datasets.load_digits}.items():
     X, y = load(return_X_y=True)
