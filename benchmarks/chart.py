@@ -8,7 +8,7 @@ def draw(speedups, path):
     """`speedups` maps a case to (ratio, the leading rival, whether that rival finished in time)."""
     ratios = [ratio for ratio, _, _ in speedups.values()]
     labels = [
-        f"{ratio:.1f}x {leader}" if finished else f"over {ratio:.0f}x"
+        f"{ratio:.1f}x {leader}" if finished else f"over {ratio:.1f}x"
         for ratio, leader, finished in speedups.values()
     ]
     figure = Figure(figsize=(8, 1 + 0.25 * len(ratios)), layout="constrained")
