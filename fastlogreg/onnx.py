@@ -1,77 +1,133 @@
-"""ONNX export. Importing this module teaches skl2onnx our estimators, alone or inside a pipeline.
+"""ONNX export, on its own or through skl2onnx. It needs the ``onnx`` extra."""
 
-It needs the ``onnx`` extra. ``to_onnx`` is skl2onnx's function of that name.
-"""
-
+from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Any
 
 import numpy as np
-from skl2onnx import to_onnx, update_registered_converter
-from skl2onnx.algebra import onnx_ops as ops
-from skl2onnx.common.data_types import DoubleTensorType, guess_proto_type
-from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
+from numpy.typing import DTypeLike
+from onnx import ModelProto, NodeProto, helper, numpy_helper
 
-from fastlogreg import LogisticRegression, LogisticRegressionCV
+from fastlogreg import LogisticRegression, LogisticRegressionCV, __version__
 from fastlogreg.estimators.inputs import read_fitted_model
 from fastlogreg.estimators.params import BINARY, MIRRORED, ONE_VS_REST
 
-__all__ = ["to_onnx"]
+__all__ = ["register_converters", "to_onnx"]
+
+_OPSET = 13
 
 
-def _labels(classes: Any) -> np.ndarray:
-    """ONNX classifiers have text or int64 labels."""
-    classes = np.asarray(classes)
-    return classes.astype(object if classes.dtype.kind in "OUT" else np.int64)
+def to_onnx(model: LogisticRegression, dtype: DTypeLike = np.float32) -> ModelProto:
+    """Export a fitted estimator.
 
+    Parameters
+    ----------
+    model : LogisticRegression or LogisticRegressionCV
+        Fitted without an offset.
+    dtype : {numpy.float32, numpy.float64}, default=numpy.float32
+        The type of the input, of the arithmetic and of the probabilities.
 
-def _probabilities(scores: Any, scheme: str, dtype: Any, opset: int) -> Any:
-    """A softmax in every scheme, of scores that have a column per class."""
-    if scheme == BINARY:  # softmax(-s/2, s/2) = (sigmoid(-s), sigmoid(s))
-        scores = ops.OnnxMul(scores, np.array([0.5], dtype), op_version=opset)
-    elif scheme == ONE_VS_REST:  # log sigmoid(s) = min(s, 0) - log(1 + exp(-|s|))
-        decay = ops.OnnxExp(
-            ops.OnnxNeg(ops.OnnxAbs(scores, op_version=opset), op_version=opset), op_version=opset
+    Returns
+    -------
+    graph : onnx.ModelProto
+        Its input is "X", and its outputs are "label" (text or int64) and "probabilities".
+    """
+    if not isinstance(model, LogisticRegression):
+        raise TypeError(
+            f"Expected a fastlogreg estimator, got {type(model)}. See register_converters for pipelines."
         )
-        excess = ops.OnnxLog(ops.OnnxAdd(decay, np.ones(1, dtype), op_version=opset), op_version=opset)
-        scores = ops.OnnxSub(
-            ops.OnnxMin(scores, np.zeros(1, dtype), op_version=opset), excess, op_version=opset
-        )
-    return ops.OnnxSoftmax(scores, axis=1, op_version=opset)
+    dtype = np.dtype(dtype)
+    if dtype not in (np.float32, np.float64):
+        raise ValueError(f"dtype must be float32 or float64, got {dtype}.")
+    nodes = _nodes(model, dtype, "X", ("label", "probabilities"), map("step_{}".format, count()))
+
+    def tensor(name: str, kind: np.dtype, *shape: int) -> Any:
+        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(kind), ["rows", *shape])
+
+    labels, n_features = _labels(model), read_fitted_model(model)[0].shape[1]
+    outputs = [tensor("label", labels.dtype), tensor("probabilities", dtype, len(labels))]
+    graph = helper.make_graph(nodes, type(model).__name__, [tensor("X", dtype, n_features)], outputs)
+    return helper.make_model_gen_version(
+        graph,
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        producer_name="fastlogreg",
+        producer_version=__version__,
+    )
+
+
+def register_converters() -> None:
+    """Teach skl2onnx our estimators, so that it can export pipelines that hold them."""
+    from skl2onnx import update_registered_converter
+    from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes as output_shapes
+
+    options: dict[str, list] = {name: [True, False] for name in ("nocl", "output_class_labels", "raw_scores")}
+    options["zipmap"] = [True, False, "columns"]
+    for estimator in (LogisticRegression, LogisticRegressionCV):
+        alias = f"Fastlogreg{estimator.__name__}"
+        update_registered_converter(estimator, alias, output_shapes, _convert, options=options)
 
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
-    model, opset = operator.raw_operator, container.target_opset
+    from skl2onnx.common.data_types import guess_numpy_type
+
+    model, (label, probabilities) = operator.raw_operator, operator.outputs
+    dtype = np.dtype(np.float64 if guess_numpy_type(probabilities.type) == np.float64 else np.float32)
+    names = (scope.get_unique_variable_name("step") for _ in count())
+    raw_scores = container.get_options(model, {"raw_scores": False})["raw_scores"]
+    outputs = label.full_name, probabilities.full_name
+    for node in _nodes(model, dtype, operator.inputs[0].full_name, outputs, names, raw_scores):
+        attributes = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+        name = scope.get_unique_operator_name(node.op_type)
+        container.add_node(node.op_type, list(node.input), list(node.output), name=name, **attributes)
+
+
+def _labels(model: LogisticRegression) -> np.ndarray:
+    classes = np.asarray(model.classes_)
+    return classes.astype(object if classes.dtype.kind in "OUT" else np.int64)
+
+
+def _nodes(
+    model: LogisticRegression,
+    dtype: np.dtype,
+    features: str,
+    outputs: tuple[str, str],
+    names: Iterator[str],
+    raw_scores: bool = False,
+) -> list[NodeProto]:
+    """The steps from `features` to the label and the probabilities. `names` yields unused names."""
     if model._needs_offset:
         raise ValueError("A model fitted with an offset cannot be exported: the graph has no input for it.")
     coef, intercept = read_fitted_model(model)
     scheme = model._current_scheme(len(coef))
     if scheme in (BINARY, MIRRORED):
         coef, intercept = np.concatenate([-coef, coef]), np.concatenate([-intercept, intercept])
+    nodes = []
 
-    (features,), (label, probability) = operator.inputs, operator.outputs
-    dtype = np.float64 if isinstance(probability.type, DoubleTensorType) else np.float32
-    features = ops.OnnxCast(features, to=guess_proto_type(probability.type), op_version=opset)
-    products = ops.OnnxMatMul(features, coef.T.astype(dtype), op_version=opset)
-    scores = ops.OnnxAdd(products, intercept.astype(dtype), op_version=opset)
-    best = ops.OnnxArgMax(scores, axis=1, keepdims=0, op_version=opset)
-    ops.OnnxGather(_labels(model.classes_), best, op_version=opset, output_names=[label]).add_to(
-        scope, container
-    )
-    if not container.get_options(model, {"raw_scores": False})["raw_scores"]:
-        scores = _probabilities(scores, scheme, dtype, opset)
-    ops.OnnxIdentity(scores, op_version=opset, output_names=[probability]).add_to(scope, container)
+    def step(operation: str, *operands: Any, output: str = "", **attributes: Any) -> str:
+        inputs = [
+            value if isinstance(value, str) else constant(np.asarray(value, dtype)) for value in operands
+        ]
+        nodes.append(helper.make_node(operation, inputs, [output or next(names)], **attributes))
+        return nodes[-1].output[0]
+
+    def constant(array: np.ndarray) -> str:
+        return step("Constant", value=numpy_helper.from_array(array))
+
+    rows = step("Cast", features, to=helper.np_dtype_to_tensor_dtype(dtype))
+    scores = step("Add", step("MatMul", rows, coef.T), intercept)
+    step("Gather", constant(_labels(model)), step("ArgMax", scores, axis=1, keepdims=0), output=outputs[0])
+    if raw_scores:
+        step("Identity", scores, output=outputs[1])
+    else:
+        step("Softmax", _logits(step, scores, scheme), axis=1, output=outputs[1])
+    return nodes
 
 
-for _estimator in (LogisticRegression, LogisticRegressionCV):
-    update_registered_converter(
-        _estimator,
-        f"Fastlogreg{_estimator.__name__}",
-        calculate_linear_classifier_output_shapes,
-        _convert,
-        options={
-            "zipmap": [True, False, "columns"],
-            "nocl": [True, False],
-            "output_class_labels": [False, True],
-            "raw_scores": [True, False],
-        },
-    )
+def _logits(step: Callable[..., str], scores: str, scheme: str) -> str:
+    """Numbers whose softmax is the probabilities, from a column of scores per class."""
+    if scheme == BINARY:  # softmax(-s/2, s/2) = (sigmoid(-s), sigmoid(s))
+        return step("Mul", scores, 0.5)
+    if scheme == ONE_VS_REST:  # log sigmoid(s) = min(s, 0) - log(1 + exp(-|s|))
+        excess = step("Log", step("Add", step("Exp", step("Neg", step("Abs", scores))), 1))
+        return step("Sub", step("Min", scores, 0), excess)
+    return scores

@@ -35,12 +35,15 @@ def read_features(X: Any, estimator: Any = None) -> tuple[Any, list[str] | None]
 
 def read_new_features(X: Any, estimator: Any, n_features: int) -> Any:
     """Data to predict from, which must have the columns that the estimator was fitted on."""
+    fitted, names = getattr(estimator, "feature_names_in_", None), None
     if plain := plain_matrix(X):
         matrix, names = plain
-        fitted = getattr(estimator, "feature_names_in_", None)
         if matrix.shape[1] == n_features and names == (None if fitted is None else list(fitted)):
             return matrix
-    return _aligned(validate_data(estimator, _safe_to_convert(X), reset=False, **_ARRAY_RULES))
+    matrix = _aligned(validate_data(estimator, _safe_to_convert(X), reset=False, **_ARRAY_RULES))
+    if names and fitted is not None and names != list(fitted):  # scikit-learn 1.6 misses polars 2's names
+        raise ValueError("The feature names must be those passed during fit, in the same order.")
+    return matrix
 
 
 def _safe_to_convert(X: Any) -> Any:
@@ -154,7 +157,9 @@ def read_weights(sample_weight: Any, X: Any) -> np.ndarray:
         weights = np.ascontiguousarray(weights, FLOAT64)
         if weights.flags.aligned and 0 < np.add.reduce(weights) < inf:
             return weights
-    weights = np.require(_check_sample_weight(_unmasked(sample_weight), X, dtype=np.float64), FLOAT64, "CA")
+    weights = np.require(
+        _check_sample_weight(_unmasked(sample_weight), X, dtype=np.float64), FLOAT64, ["C", "A"]
+    )
     if not np.isfinite(weights.sum()):
         raise ValueError("Input sample_weight contains NaN or infinity, or its sum overflows.")
     if not weights.any():
@@ -179,7 +184,7 @@ def _read_numbers(values: Any, name: str, shape: tuple[int, ...], meaning: str, 
     array = check_array(
         _unmasked(values), dtype=FLOAT64, ensure_2d=False, ensure_all_finite=finite, input_name=name
     )
-    return np.require(array, FLOAT64, "CA")
+    return np.require(array, FLOAT64, ["C", "A"])
 
 
 def read_offset(offset: Any, n_rows: int, n_outputs: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """LogisticRegression."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -194,7 +195,7 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.Logist
         alpha: float,
         l1_ratio: float,
         starts: list[Model] | None,
-        monitors: list[Monitor] | None = None,
+        monitors: Sequence[Monitor] | None = None,
     ) -> Self:
         solutions, models, iterations = [], [], []
         for part in range(problem.n_parts):

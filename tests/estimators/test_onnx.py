@@ -1,0 +1,71 @@
+"""onnxruntime gives the probabilities that the estimator gives."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import both_class_counts, both_estimators, sample
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from fastlogreg import LogisticRegression
+
+onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
+export = pytest.importorskip("fastlogreg.onnx")
+TEXT = np.array(["ant", "bee", "élan"])
+
+
+def run(graph, X):
+    onnx.checker.check_model(graph, full_check=True)
+    session = onnxruntime.InferenceSession(graph.SerializeToString(), providers=["CPUExecutionProvider"])
+    return session.run(None, {"X": X})
+
+
+@pytest.fixture
+def skl2onnx():
+    module = pytest.importorskip("skl2onnx", exc_type=ImportError)  # 1.20 fails on scikit-learn 1.10
+    export.register_converters()
+    return module
+
+
+@both_class_counts
+@both_estimators
+@pytest.mark.parametrize(("dtype", "atol"), [(np.float32, 1e-4), (np.float64, 1e-10)])
+@pytest.mark.parametrize(
+    "settings", [{"solver": "newton-cholesky"}, {"solver": "liblinear"}, {"multi_class": "multinomial"}]
+)
+def test_labels_and_probabilities(estimator, n_classes, dtype, atol, settings):
+    X, y = sample(n_classes)
+    model = estimator(**settings).fit(X, TEXT[y] if n_classes == 3 else 2 * y - 1).sparsify()
+    rows = np.r_[X, 300 * X[:9]].astype(dtype)
+    labels, probabilities = run(export.to_onnx(model, dtype), rows)
+    assert_array_equal(labels, model.predict(rows))
+    assert_allclose(probabilities, model.predict_proba(rows), atol=atol)
+
+
+def test_what_cannot_be_exported():
+    X, y = sample()
+    with pytest.raises(ValueError, match="offset"):
+        export.to_onnx(LogisticRegression().fit(X, y, offset=X[:, 0]))
+    with pytest.raises(ValueError, match="float32 or float64"):
+        export.to_onnx(LogisticRegression().fit(X, y), int)
+    with pytest.raises(TypeError, match="register_converters"):
+        export.to_onnx(make_pipeline(LogisticRegression()).fit(X, y))
+
+
+@both_estimators
+@pytest.mark.parametrize("solver", ["newton-cholesky", "liblinear"])
+def test_a_pipeline_through_skl2onnx(skl2onnx, estimator, solver):
+    X, y = sample(3)
+    X = X.astype(np.float32)
+    pipeline = make_pipeline(StandardScaler(), estimator(solver=solver)).fit(X, TEXT[y])
+    labels, by_label = run(skl2onnx.to_onnx(pipeline, X[:1]), X)
+    assert_array_equal(labels, pipeline.predict(X))
+    assert_allclose([row["élan"] for row in by_label], pipeline.predict_proba(X)[:, 2], atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.int64])
+def test_raw_scores_through_skl2onnx(skl2onnx, dtype):
+    X, y = sample()
+    model, rows = LogisticRegression().fit(X, y), (3 * X).astype(dtype)
+    graph = skl2onnx.to_onnx(model, rows[:1], options={"zipmap": False, "raw_scores": True})
+    assert_allclose(run(graph, rows)[1], np.outer(model.decision_function(rows), [-1, 1]), atol=1e-5)
