@@ -96,8 +96,8 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
     >>> from sklearn.datasets import load_iris
     >>> from fastlogreg import LogisticRegressionCV
     >>> X, y = load_iris(return_X_y=True)
-    >>> LogisticRegressionCV().fit(X, y).score(X, y)
-    0.98
+    >>> LogisticRegressionCV().fit(X, y).predict(X[[0, 50, 100]])
+    array([0, 1, 2])
     """
 
     _parameter_constraints = CV_CONSTRAINTS

@@ -45,7 +45,7 @@ _SHARED_CONSTRAINTS: dict[str, list] = {
     "max_iter": [Interval(Integral, 0, None, closed="left")],
     "multi_class": [StrOptions(_MULTI_CLASS), _UNSET],
     "verbose": ["verbose"],
-    "n_jobs": [None, Integral],
+    "n_jobs": [None, _COUNT, Interval(Integral, None, -1, closed="right")],
     "penalty_factor": ["array-like", None],
     "lower_bounds": [Real, "array-like", None],
     "upper_bounds": [Real, "array-like", None],
@@ -88,7 +88,7 @@ def _plainly_valid(model: Any) -> bool:
         and (class_weight is None or type(class_weight) is dict
              or (type(class_weight) is str and class_weight == "balanced"))
         and (seed is None or (type(seed) is int and 0 <= seed < 2**32))
-        and (model.n_jobs is None or type(model.n_jobs) is int)
+        and (model.n_jobs is None or (type(model.n_jobs) is int and model.n_jobs != 0))
         and model.penalty_factor is model.lower_bounds is model.upper_bounds is None
     )  # fmt: skip
 

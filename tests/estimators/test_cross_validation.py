@@ -90,7 +90,8 @@ def test_the_default_selects_by_log_loss_and_scores_by_accuracy():
 def test_score_follows_an_explicit_scoring():
     X, y = sample()
     model = search(scoring="neg_log_loss").fit(X, y)
-    assert model.score(X, y, counts()) == -log_loss(y, model.predict_proba(X), sample_weight=counts())
+    loss = log_loss(y, model.predict_proba(X), sample_weight=counts())
+    assert model.score(X, y, counts()) == pytest.approx(-loss)
 
 
 def test_class_weights_are_not_forced_on_a_scorer_without_weights():

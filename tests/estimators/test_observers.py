@@ -52,6 +52,9 @@ class Recorder(FitCallback):
         self.models.append(fitted_estimator)
         return self.stop
 
+    def _accept_sample_weight(self, hook_name):
+        return True
+
 
 @needs_callbacks
 @pytest.mark.filterwarnings("error")
