@@ -80,8 +80,8 @@ def empty_model(objective: Objective, options: Options) -> tuple[Model, float]:
     lower = -np.inf * ones if options.lower is None else options.lower
     upper = np.inf * ones if options.upper is None else options.upper
     penalised, nearest_zero = factor > 0, np.clip(0.0, lower, upper)
-    held = (np.where(penalised, nearest_zero, bound) for bound in (lower, upper))
-    solution = solve(objective, Penalty(objective, 1.0, 1.0, factor, *held), tol=0.0)
+    lowest, highest = (np.where(penalised, nearest_zero, bound) for bound in (lower, upper))
+    solution = solve(objective, Penalty(objective, 1.0, 1.0, factor, lowest, highest), tol=0.0)
 
     gradient = objective.loss_and_gradient(solution.coef, solution.intercept)[1]
     pull = np.maximum(-gradient * (upper > 0), gradient * (lower < 0)).max(axis=0)

@@ -7,12 +7,12 @@ import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import SOLVERS, counts, sample, search
-from sklearn import linear_model
+from sklearn.utils.fixes import parse_version
 
 from fastlogreg import LogisticRegression, logistic_path
 
-HAS_CALLBACKS = hasattr(linear_model.LogisticRegression, "set_callbacks")
-needs_callbacks = pytest.mark.skipif(not HAS_CALLBACKS, reason="callbacks need scikit-learn 1.9")
+HAS_CALLBACKS = parse_version(sklearn.__version__).release >= (1, 10)
+needs_callbacks = pytest.mark.skipif(not HAS_CALLBACKS, reason="these hooks are those of scikit-learn 1.10")
 FitCallback = importlib.import_module("sklearn.callback").FitCallback if HAS_CALLBACKS else object
 X, y = sample(3)
 
@@ -82,8 +82,8 @@ def test_callbacks_are_torn_down_after_an_error():
     assert recorder.events[-1] == "teardown"
 
 
+@needs_callbacks
 def test_every_hook_gets_its_routed_metadata():
-    pytest.importorskip("sklearn", minversion="1.10")
     with sklearn.config_context(enable_metadata_routing=True):
         recorder = Recorder().set_on_fit_task_begin_request(sample_weight="alias")
         recorder.set_on_fit_task_end_request(sample_weight="alias")
