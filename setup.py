@@ -21,7 +21,8 @@ ABI3 = os.environ.get("FASTLOGREG_ABI3") == "1"
 COMMON_FLAGS = {
     "msvc": ["/std:c++17", "/O2", "/bigobj"],
     # Hidden symbols keep one module's AVX copy of an inline function from standing in for another's.
-    "unix": ["-std=c++17", "-O3", "-fno-math-errno", "-fvisibility=hidden", "-pthread"],
+    # GCC 12 warns of self-initialisation throughout its own AVX-512 header.
+    "unix": ["-std=c++17", "-O3", "-fno-math-errno", "-fvisibility=hidden", "-pthread", "-Wno-init-self"],
 }
 LINK_FLAGS = {"msvc": [], "unix": ["-pthread"]}
 NO_SYMBOLS = {"msvc": [], "unix": ["-g0"]}
