@@ -185,7 +185,7 @@ cdef void moments_typed(const real* data, Lines matrix, bint by_rows, const doub
     for line in range(matrix.count):
         first = second = splat(0)
         i = 0
-        while i < matrix.length:
+        while i < matrix.length and not (by_rows and weights[line] == 0):
             rest = matrix.length - i
             if by_rows:
                 entry = load_up_to(data + i, rest) - load_up_to(shift + i, rest)

@@ -1,8 +1,8 @@
 # Sigmoid and softmax on a block of margins, vectorised across rows and stable at any margin.
 
 cdef inline Batch decay(Batch exponent) noexcept nogil:
-    """exp of a value that is at most 0, cut to zero before products of two could become subnormal."""
-    return select(less(exponent, splat(-300)), splat(0), exp(exponent))
+    """exp of a value that is at most 0, floored so that no curvature is zero and no product of two is subnormal."""
+    return exp(maximum(exponent, splat(-300)))
 
 
 cdef inline Batch row_weights(const Block* block, Py_ssize_t row) noexcept nogil:

@@ -27,7 +27,7 @@ cdef class Objective:
     cpdef ndarray hessian_product(self, ndarray direction)
     cpdef ndarray hessian(self, ndarray indices, double rows, ndarray shift)
     cpdef ndarray output_gram(self, Py_ssize_t output, ndarray features, double rows, ndarray shift)
-    cpdef tuple moments(self, ndarray shift)
+    cpdef tuple moments(self, ndarray shift, double fading_below=*)
     cpdef ndarray shift(self)
     cpdef int mark_curvature(self) except -1
     cpdef double curvature_drop(self) except -1

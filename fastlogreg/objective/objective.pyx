@@ -32,22 +32,41 @@ cdef class GradientSweep(Sweep):
 
 
 cdef class MomentSweep(Sweep):
-    """Sums curvature times (x - shift), times its square, and times 1."""
+    """Sums curvature times (x - shift), times its square, and times 1.
+
+    With a `limit`, it counts only rows whose curvature is below that and, if there is an `earlier` state, has fallen
+    by a third since. They count with their earlier curvature.
+    """
 
     cdef Loss loss
     cdef const double* state
+    cdef const double* earlier
     cdef const double* shift
+    cdef double limit
 
     cdef void visit(self, RowBlock block, double* sums) noexcept nogil:
         cdef double* curvature
+        cdef double* before = block.scratch
         cdef Py_ssize_t k, i
         for k in range(block.outputs):
             curvature = block.values + k * block.stride
             self.loss.curvature(k, block.start, block.count, self.state, curvature)
             for i in range(block.count):
                 curvature[i] = fabs(curvature[i])
+            if self.limit:
+                self.loss.curvature(k, block.start, block.count, self.earlier or self.state, before)
+                keep_fading(curvature, before, block.count, self.limit, 1.5 if self.earlier else 0)
         self.loss.sum_intercepts(block, sums + 2 * self.n_coefs)
-        self.design.add_moments(block, self.shift, sums, sums + self.n_coefs)
+        for k in range(block.outputs):
+            if kernels.shift_and_sum(block.values + k * block.stride, 0, block.count):
+                self.design.add_moments(block, self.shift, sums, sums + self.n_coefs)
+                break
+
+
+cdef void keep_fading(double* now, const double* before, Py_ssize_t count, double limit, double drop) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        now[i] = before[i] * ((now[i] < limit) & (before[i] > drop * now[i]))
 
 
 cdef class Objective:
@@ -169,13 +188,17 @@ cdef class Objective:
         self.loss.curvature(output, 0, self.loss.n_rows, data(self.state), data(weights))
         return self.weighted_gram(weights, rows, features, shift)
 
-    cpdef tuple moments(self, ndarray shift):
-        """Sums of curvature times (X - shift) and times its square, (features, outputs), and times 1, (outputs,)."""
+    cpdef tuple moments(self, ndarray shift, double fading_below=0):
+        """Sums of curvature times (X - shift) and times its square, (features, outputs), and times 1, (outputs,).
+
+        `fading_below` picks out the rows whose curvature is under it and has fallen since it was marked.
+        """
         cdef MomentSweep sweep = MomentSweep.__new__(MomentSweep)
         if shift is None:
             shift = zeros(self.n_features)
-        sweep.prepare(self.design.without_duplicates(), self.n_outputs, None, 2 * self.n_coefs + self.n_outputs)
+        sweep.prepare(self.design if fading_below else self.design.without_duplicates(), self.n_outputs, None, 2 * self.n_coefs + self.n_outputs)
         sweep.loss, sweep.state, sweep.shift = self.loss, data(self.state), data(shift)
+        sweep.limit, sweep.earlier = fading_below, data(self.marked_state)
         cdef const double* sums = sweep.total()
         cdef ndarray firsts = empty(self.n_coefs), seconds = empty(self.n_coefs), totals = empty(self.n_outputs)
         sweep.unstage(sums, data(firsts))
@@ -190,7 +213,12 @@ cdef class Objective:
         return 0
 
     cpdef double curvature_drop(self) except -1:
-        """The largest factor by which a row's curvature has fallen since it was marked, rounding error aside."""
+        """The largest factor by which a row's curvature has fallen since it was marked, rounding error aside.
+
+        It is 0 if there is no mark.
+        """
+        if self.marked_state is None:
+            return 0
         cdef double floor = 1e-16 * (1 if self.loss.coupled else fabs(self.loss.lightest_weight()))
         return max(1, kernels.largest_ratio(data(self.marked_state), data(self.state), floor, length(self.state)))
 

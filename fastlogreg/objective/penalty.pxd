@@ -10,7 +10,7 @@ cdef class Penalty:
     cdef Penalty derived(self, ndarray indices, double scale)
     cdef double l1_change(self, ndarray origin, ndarray destination) noexcept
     cdef Penalty with_kinks(self)
-    cdef bint is_smooth_in(self, Py_ssize_t index) noexcept
+    cdef void balance(self, ndarray parameters, Py_ssize_t outputs) noexcept
     cdef void clip(self, ndarray parameters) noexcept
 
 

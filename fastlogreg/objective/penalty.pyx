@@ -1,6 +1,8 @@
 """The elastic-net penalty and the bounds, per parameter."""
 
 from libc.math cimport INFINITY, fabs
+from libcpp.algorithm cimport sort
+from libcpp.vector cimport vector
 
 from fastlogreg.objective.arrays cimport as_doubles, data, empty, full, length
 from fastlogreg.objective.objective cimport Objective
@@ -87,10 +89,42 @@ cdef class Penalty:
         general.l1, general.lower, general.upper = full(size, 0), full(size, -INFINITY), full(size, INFINITY)
         return general
 
-    cdef bint is_smooth_in(self, Py_ssize_t index) noexcept:
-        return self.smooth or (
-            data(self.l1)[index] == 0 and data(self.lower)[index] == -INFINITY and data(self.upper)[index] == INFINITY
-        )
+    cdef void balance(self, ndarray parameters, Py_ssize_t outputs) noexcept:
+        """Softmax ignores what a feature's coefficients have in common: subtract whatever lowers the penalty most.
+
+        Without an L1 term that is their mean, and with nothing else their median.
+        """
+        cdef vector[double] ordered
+        cdef double* w = data(parameters)
+        cdef const double* l1 = data(self.l1)
+        cdef const double* l2 = data(self.l2)
+        cdef double total, signs, zeros, common, lower = -INFINITY, upper = INFINITY
+        cdef Py_ssize_t first = 0, i, k
+        while first < length(parameters):
+            total = signs = zeros = 0
+            for i in range(first, first + outputs):
+                total, signs, zeros = total + w[i], signs + (w[i] > 0) - (w[i] < 0), zeros + (w[i] == 0)
+            if not l1 or not l1[first]:
+                common = total / outputs
+            elif fabs(l1[first] * signs + l2[first] * total) <= l1[first] * zeros:
+                common = 0
+            else:  # the first point at which the penalty's derivative in `common` stops being negative
+                ordered.assign(w + first, w + first + outputs)
+                sort(ordered.begin(), ordered.end())
+                for k in range(outputs):
+                    common = ordered[k]
+                    if l2[first] * (outputs * common - total) + l1[first] * (2 * k + 2 - outputs) >= 0:
+                        break
+                if l2[first]:
+                    common = min(common, (total - l1[first] * (2 * k - outputs) / l2[first]) / outputs)
+            if common:
+                if l1:
+                    lower, upper = data(self.lower)[first], data(self.upper)[first]
+                    for i in range(first, first + outputs):
+                        common = min(max(common, w[i] - upper), w[i] - lower)
+                for i in range(first, first + outputs):
+                    w[i] = shrink(w[i] - common, 0, lower, upper)
+            first += outputs
 
     cdef void clip(self, ndarray parameters) noexcept:
         cdef Py_ssize_t i

@@ -14,8 +14,10 @@ cdef class Descent:
 
     cdef int move_to(self, ndarray point) except -1
     cdef int start_at(self, ndarray point) except -1
+    cdef ndarray balanced(self, ndarray point)
     cdef double search(self, ndarray destination) except -1
     cdef double target(self) noexcept
+    cdef double gap_from(self, double decrease, ndarray indices, ndarray diagonal) except? -1
     cdef bint judge(self, double gap) except -1
     cdef void settle(self) noexcept
 
@@ -25,12 +27,12 @@ cdef class Method:
     cdef str name
 
     cdef int step(self) except -1
+    cdef double progress(self) noexcept
     cdef int assess(self) except -1
     cdef int synchronise(self) except -1
     cdef int run(self, Py_ssize_t steps) except -1
 
 
-cdef double distrust(double curvature_drop, bint crawling) noexcept
 cdef double memory_allowance(Objective objective) noexcept
 cdef int require_memory(str solver, double size) except -1
 cdef double knob(str name, double default)

@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, fabs, isfinite
 
-from fastlogreg.objective.arrays cimport all_finite, data, dot, length, moved
+from fastlogreg.objective.arrays cimport all_finite, data, dot, index_data, length, moved
 
 import psutil
 
@@ -36,6 +36,12 @@ cdef class Descent:
             raise FloatingPointError("The objective or its gradient is not finite.")
         return 0
 
+    cdef ndarray balanced(self, ndarray point):
+        """`point`, changed in place to the least penalised one with the same probabilities."""
+        if self.objective.loss.coupled:
+            self.penalty.balance(point, self.objective.n_outputs)
+        return point
+
     cdef double search(self, ndarray destination) except -1:
         """Move towards `destination` by backtracking. Return the share of the way taken, or 0 if none helps.
 
@@ -62,6 +68,28 @@ cdef class Descent:
 
     cdef double target(self) noexcept:
         return self.goal * fabs(self.value)
+
+    cdef double gap_from(self, double decrease, ndarray indices, ndarray diagonal) except? -1:
+        """An upper estimate of F - F*, from the decrease that a quadratic model with this diagonal predicts.
+
+        The model is right while curvature holds still. Where some has fallen since the objective's mark, the model
+        may be too stiff. It may be so by any factor if a feature owes its stiffness to rows that are fading on the
+        loss's exponential tail, as an outlier's do: once they are gone, the feature is free to move.
+        """
+        cdef double enough = self.promise * fabs(self.value)
+        if 2.5 * decrease > enough:  # nothing depends on it yet
+            return 10 * decrease
+        cdef double drop = self.objective.curvature_drop()
+        cdef const double* fading
+        cdef Py_ssize_t a, index
+        if not 0 < drop < 1.5 and 1e6 * decrease > enough:
+            squares = self.objective.moments(self.objective.shift() if self.penalty.free_intercept else None, enough)[1]
+            fading = data(squares)
+            for a in range(length(indices)):
+                index = index_data(indices)[a]
+                if index < self.objective.n_coefs and fading[index] > data(diagonal)[a] / 2:
+                    return 1e6 * decrease
+        return 2.5 * min(max(drop * drop, 1), 10) * decrease
 
     cdef bint judge(self, double gap) except -1:
         """Record an upper estimate of F - F*, and say whether the fit is over."""
@@ -97,6 +125,10 @@ cdef class Method:
         """Take one step and, where possible, judge the point that it reaches."""
         raise NotImplementedError
 
+    cdef double progress(self) noexcept:
+        """A measure that falls in step with the gap."""
+        return self.descent.gap
+
     cdef int assess(self) except -1:
         """Judge the descent's point without moving it."""
         raise NotImplementedError
@@ -110,18 +142,6 @@ cdef class Method:
             self.step()
             steps -= 1
         return 0
-
-
-cdef double distrust(double curvature_drop, bint crawling) noexcept:
-    """The factor by which the gap may exceed the decrease that a quadratic model predicts.
-
-    The model is right while curvature holds still. If some row's curvature has fallen, the model may be too
-    stiff. If fresh Newton steps then also gain little (`crawling`), they are on the exponential tail of an
-    outlier or a separated category, whose curvature can hide a large gap.
-    """
-    if crawling and curvature_drop > 2:
-        return 1e6
-    return 2.5 * min(curvature_drop * curvature_drop, 40)
 
 
 cdef double memory_allowance(Objective objective) noexcept:

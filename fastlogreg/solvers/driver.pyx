@@ -10,7 +10,7 @@ from fastlogreg.objective.penalty cimport Penalty
 from fastlogreg.solvers.descent cimport Descent, Method, knob
 from fastlogreg.solvers.dual cimport dual_start
 from fastlogreg.solvers.newton cimport NewtonCG, NewtonCholesky
-from fastlogreg.solvers.preconditioners cimport Preconditioner, centre_classes
+from fastlogreg.solvers.preconditioners cimport Preconditioner
 from fastlogreg.solvers.proximal cimport ProximalNewton, WorkingSets
 from fastlogreg.solvers.quasi_newton cimport QuasiNewton
 from fastlogreg.solvers.rotation cimport rotated, rotation_cost
@@ -53,14 +53,14 @@ def solve(Objective objective not None, Penalty penalty not None, str solver="au
         descent.status, descent.gap = ("converged", 0) if limit else ("max_iter", INFINITY)
         return report(descent, "lbfgs" if solver == "auto" else solver, 0, single_precision)
     cdef Method method = begin(descent, solver, guess, seed)
-    cdef list gaps = []
+    cdef list progress = []
     while descent.status == "running":
-        if solver not in ("auto", "lbfgs") and falls_short(gaps, descent.promise, limit):
+        if solver not in ("auto", "lbfgs") and falls_short(descent, progress, limit):
             method.synchronise()
             solver, method = "auto", method_for(descent, "auto", seed)
         method = reconsider(method)
         method.step()
-        gaps.append(descent.gap)
+        progress.append(method.progress())
         n_iter += 1
         PyErr_CheckSignals()
         if monitor is not None:
@@ -120,14 +120,14 @@ cdef Method reconsider(Method method):
     return method
 
 
-cdef bint falls_short(list gaps, double promise, Py_ssize_t limit) except -1:
-    """Whether, after 20 iterations or more, the pace of the last ten would not reach the promise in time."""
-    cdef Py_ssize_t done = len(gaps)
-    if done < 20:
+cdef bint falls_short(Descent descent, list progress, Py_ssize_t limit) except -1:
+    """Whether, after 20 iterations or more, the pace of their later half would not reach the promise in time."""
+    cdef Py_ssize_t done = len(progress), half = done // 2
+    if done < 20 or descent.gap <= descent.promise:
         return False
-    cdef double earlier = min(gaps[done - 13:done - 10]), latest = min(gaps[done - 3:])
+    cdef double earlier = min(progress[half - 3:half]), latest = min(progress[done - 3:])
     # The time is cut short, so that there are iterations left to hand over if the pace slackens.
-    return latest > promise and not 0.08 * (limit - done) * log(earlier / latest) > log(latest / promise)
+    return not 0.8 * (limit - done) * log(earlier / latest) / (done - half) > log(descent.gap / descent.promise)
 
 
 cdef bint has_one_class(Descent descent) except -1:
@@ -149,26 +149,12 @@ cdef ndarray feasible(Descent descent, ndarray point):
     if not objective.fit_intercept:
         point[objective.n_coefs:] = 0
     descent.penalty.clip(point)
-    return normalised(descent, point)
-
-
-cdef ndarray normalised(Descent descent, ndarray point):
-    """Softmax ignores what is common to all classes, so remove that wherever only a ridge, or nothing, resists."""
-    cdef Objective objective = descent.objective
-    cdef Penalty penalty = descent.penalty
-    cdef Py_ssize_t outputs = objective.n_outputs, j
-    if not objective.loss.coupled:
-        return point
-    point = copy_of(point)
-    for j in range(objective.n_features + 1):
-        if penalty.is_smooth_in(j * outputs):
-            centre_classes(data(point) + j * outputs, 1, outputs)
-    return point
+    return descent.balanced(point)
 
 
 cdef Solution report(Descent descent, str solver, Py_ssize_t n_iter, bint single_precision):
     cdef Solution solution = Solution.__new__(Solution)
-    cdef ndarray point = normalised(descent, descent.point)
+    cdef ndarray point = descent.balanced(copy_of(descent.point))
     solution.n_iter, solution.solver, solution.status, solution.gap = n_iter, solver, descent.status, descent.gap
     solution.coef, solution.intercept = descent.objective.unflatten(point)
     if single_precision and (descent.status != "converged" or survives_rounding(descent, point)):

@@ -7,7 +7,7 @@ from fastlogreg.solvers.preconditioners cimport Plan, Preconditioner
 cdef class SmoothMethod(Method):
     cdef Preconditioner preconditioner
     cdef ndarray scaled_gradient
-    cdef double drop, decrease, last_decrease
+    cdef double decrease, last_decrease
     cdef int age
 
     cdef int rebuild(self, Plan plan) except -1

@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 
 from fastlogreg.objective.arrays cimport add_scaled, copy_of, dot, moved, zeros
 from fastlogreg.objective.objective cimport Objective
-from fastlogreg.solvers.descent cimport Descent, distrust, require_memory
+from fastlogreg.solvers.descent cimport Descent, require_memory
 from fastlogreg.solvers.preconditioners cimport build, choose_plan, whole_plan
 
 # How far a gap may exceed its estimate when the preconditioner ignores the coupling of features or classes.
@@ -15,19 +15,20 @@ cdef class SmoothMethod(Method):
     """Holds a preconditioner P, built `age` steps ago, and P^-1 gradient as `scaled_gradient`."""
 
     def __cinit__(self, Descent descent):
-        self.descent, self.drop, self.last_decrease = descent, 1, INFINITY
+        self.descent, self.last_decrease = descent, INFINITY
 
     cdef int rebuild(self, Plan plan) except -1:
         cdef Objective objective = self.descent.objective
-        self.drop = objective.curvature_drop() if 0 < self.age <= 2 and self.preconditioner.plan.whole else 1
         self.preconditioner = None  # its memory is needed
         self.preconditioner, self.age = build(objective, self.descent.penalty, plan), 0
         self.scaled_gradient = self.preconditioner.apply(self.descent.gradient)
         self.descent.spent += plan.cost
-        return objective.mark_curvature()
+        return 0
 
     cdef int advance(self, ndarray step) except -1:
         """Search along -step. Return whether the point moved."""
+        if self.age == 0 and self.preconditioner.plan.whole:
+            self.descent.objective.mark_curvature()
         if not self.descent.search(moved(self.descent.point, -1, step)):
             return False
         self.scaled_gradient = self.preconditioner.apply(self.descent.gradient)
@@ -42,11 +43,7 @@ cdef class SmoothMethod(Method):
         decrease = max(decrease, dot(descent.gradient, self.scaled_gradient) / 2)
         if not self.preconditioner.plan.whole:
             return descent.judge(min(self.preconditioner.bound, PARTIAL_DISTRUST * decrease))
-        cdef double drop = INFINITY  # worth measuring only when the answer depends on it
-        if decrease <= max(descent.target(), descent.promise * fabs(descent.value)):
-            drop = descent.objective.curvature_drop() if self.age else self.drop
-        cdef bint crawling = drop < INFINITY and self.age <= 1 and decrease > self.last_decrease / 10
-        return descent.judge(distrust(drop, crawling) * decrease)
+        return descent.judge(descent.gap_from(decrease, self.preconditioner.indices, self.preconditioner.diagonal))
 
 
 cdef class NewtonCholesky(SmoothMethod):

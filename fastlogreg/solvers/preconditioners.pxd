@@ -14,7 +14,7 @@ cdef class Preconditioner:
     cdef Objective objective
     cdef Penalty penalty
     cdef Plan plan
-    cdef ndarray centres
+    cdef ndarray centres, indices, diagonal
     cdef bint blind
     cdef double scale, bound, apply_cost
 
@@ -27,4 +27,3 @@ cdef double sample_rows(Objective objective, double features, double terms, doub
 cdef Plan choose_plan(Objective objective, double budget, double density) noexcept
 cdef Preconditioner build(Objective objective, Penalty penalty, Plan plan)
 cdef Py_ssize_t reference_class(Objective objective) except -2
-cdef void centre_classes(double* coef, Py_ssize_t n_features, Py_ssize_t n_outputs) noexcept

@@ -76,20 +76,6 @@ cdef Py_ssize_t reference_class(Objective objective) except -2:
     return heaviest
 
 
-cdef void centre_classes(double* coef, Py_ssize_t n_features, Py_ssize_t n_outputs) noexcept:
-    """Make each feature's coefficients sum to zero, which keeps the probabilities and minimises the ridge."""
-    cdef double mean
-    cdef Py_ssize_t _feature, k
-    for _feature in range(n_features):
-        mean = 0
-        for k in range(n_outputs):
-            mean += coef[k]
-        mean /= n_outputs
-        for k in range(n_outputs):
-            coef[k] -= mean
-        coef += n_outputs
-
-
 cdef class Preconditioner:
     """Subclasses `solve` in the coordinates where X has had `centres` subtracted and the intercepts absorb it.
 
@@ -110,7 +96,7 @@ cdef class Preconditioner:
         if self.centres is not None:
             objective.uncentre_step(values, data(self.centres))
         if objective.loss.coupled:
-            centre_classes(values, objective.n_features, objective.n_outputs)
+            self.penalty.balance(result, objective.n_outputs)
         for i in range(objective.size if self.scale != 1 else 0):
             values[i] *= self.scale
         return result
@@ -125,7 +111,7 @@ cdef class Whole(Preconditioner):
     With a reference class held still and the result centred, softmax's ridge becomes l2 (I - 1 1' / K).
     """
 
-    cdef ndarray indices, factor, gathered
+    cdef ndarray factor, gathered
 
     def __cinit__(self, Objective objective, Penalty penalty, plan):
         self.plan = plan
@@ -142,10 +128,12 @@ cdef class Whole(Preconditioner):
         cdef ndarray shift = objective.shift() if penalty.free_intercept else None
         self.centres = None if shift is None else objective.per_coefficient(shift)
         self.factor = objective.hessian(self.indices, self.plan.rows, shift)
+        self.diagonal = empty(count)
         cdef double* row
         for a in range(count):
             row = data(self.factor) + a * row_stride(self.factor)
             row[a] += data(penalty.l2)[chosen[a]]
+            data(self.diagonal)[a] = row[a]
             self.blind |= row[a] == 0
             if not isfinite(row[a]):
                 raise FloatingPointError("The Hessian is not finite.")

@@ -7,7 +7,6 @@ from fastlogreg.solvers.quadratic cimport Quadratic
 cdef class ProximalNewton(Method):
     cdef str requested
     cdef double density, last_decrease, column_sweeps
-    cdef bint marked
     cdef Quadratic model
 
     cdef Quadratic minimised_model(self, ndarray indices, bint complete)
@@ -16,9 +15,10 @@ cdef class ProximalNewton(Method):
 cdef class WorkingSets(Method):
     cdef ProximalNewton whole, part
     cdef ndarray features, indices
+    cdef bint covered
 
     cdef int restrict(self, ndarray features) except -1
     cdef bint outsiders(self) except -1
 
 
-cdef tuple working_set(Descent descent, double growth, Py_ssize_t least, bint near_misses)
+cdef tuple working_set(Descent descent, double growth, Py_ssize_t least, bint lasting)

@@ -12,7 +12,7 @@ from fastlogreg.objective.arrays cimport data, empty_indices, index_data, length
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty
 from fastlogreg.solvers.column_model cimport ColumnModel
-from fastlogreg.solvers.descent cimport distrust, knob, memory_allowance, require_memory
+from fastlogreg.solvers.descent cimport knob, memory_allowance, require_memory
 from fastlogreg.solvers.gram_model cimport GramModel
 from fastlogreg.solvers.preconditioners cimport sample_rows
 
@@ -23,30 +23,35 @@ cdef double OGROW = knob("OGROW", 1), OLEAST = knob("OLEAST", 100), INNER = knob
 cdef double ITOL = knob("ITOL", 0.02), FRAC = knob("FRAC", 0.3)
 
 
-cdef inline double urge(Penalty penalty, Py_ssize_t i, double value, double slope) noexcept:
+cdef inline double urge(double value, double slope, double l1, double lower, double upper) noexcept:
     """Above 1 if a parameter that sits at zero or on a bound would gain by moving; infinite if it is free."""
-    cdef double l1 = data(penalty.l1)[i], lower = data(penalty.lower)[i], upper = data(penalty.upper)[i]
     if value == 0 and l1:
         return max(-slope if upper > 0 else 0, slope if lower < 0 else 0) / l1
     slope += l1 if value > 0 else -l1
     return 0 if value <= lower and slope >= 0 or value >= upper and slope <= 0 else INFINITY
 
 
-cdef tuple working_set(Descent descent, double growth, Py_ssize_t least, bint near_misses):
+cdef tuple working_set(Descent descent, double growth, Py_ssize_t least, bint lasting):
     """The free parameters, and up to max(growth * their number, least) of those most eager to move.
 
-    Also returns whether that covers every violation of optimality.
+    A `lasting` set also takes all that are not zero, and fills any room with near misses. Returns the indices, and
+    whether they cover every violation of optimality.
     """
     cdef Objective objective = descent.objective
     cdef Penalty penalty = descent.penalty
     cdef Py_ssize_t count = objective.n_coefs + (objective.fit_intercept and not penalty.free_intercept), i, free = 0
     cdef const double* point = data(descent.point)
     cdef const double* gradient = data(descent.gradient)
-    cdef double cut = 0.5 if near_misses else 1 + 1e-12, score
+    cdef const double* l1 = data(penalty.l1)
+    cdef double cut = 0.5 if lasting else 1 + 1e-12, score
     cdef vector[double] scores, ranked
     cdef vector[Py_ssize_t] candidates
     for i in range(count):
-        score = urge(penalty, i, point[i], gradient[i])
+        if (point[i] == 0) & (fabs(gradient[i]) < cut * l1[i]):
+            continue
+        score = urge(point[i], gradient[i], l1[i], data(penalty.lower)[i], data(penalty.upper)[i])
+        if lasting and point[i]:
+            score = INFINITY
         if score > cut:
             candidates.push_back(i)
             scores.push_back(score)
@@ -76,12 +81,10 @@ cdef class ProximalNewton(Method):
         cdef bint complete
         indices, complete = working_set(descent, GROW, <Py_ssize_t> max(LEAST, sqrt(descent.objective.size)), False)
         cdef Quadratic model = self.minimised_model(indices, complete)
-        cdef double drop = descent.objective.curvature_drop() if self.marked else 1
-        cdef bint slow = model.decrease > self.last_decrease / 10
-        cdef double gap = distrust(drop, slow and self.density == INFINITY) * model.decrease
+        cdef double gap = descent.gap_from(model.decrease, indices, model.diagonal())
         if TRACE:
-            print("   ", self.name, descent.objective.n_features, length(indices), model.face.size(), complete, descent.value, "%.1e drop %.1e sweeps %.0f" % (model.decrease / descent.value, drop, model.spent / (model.sweep_cost + 1)))
-        if slow and drop < 2:
+            print("   ", self.name, descent.objective.n_features, length(indices), model.face.size(), complete, descent.value, "%.1e drop %.1e sweeps %.0f" % (model.decrease / descent.value, descent.objective.curvature_drop(), model.spent / (model.sweep_cost + 1)))
+        if model.decrease > self.last_decrease / 10 and descent.objective.curvature_drop() < 2:
             self.density *= 4
         descent.spent += model.spent
         self.model = model
@@ -94,8 +97,8 @@ cdef class ProximalNewton(Method):
         if descent.status != "running":
             return 0
         descent.objective.mark_curvature()
-        self.marked, self.last_decrease = True, self.model.decrease
-        if not descent.search(self.model.destination()):
+        self.last_decrease = self.model.decrease
+        if not descent.search(descent.balanced(self.model.destination())):
             if self.density == INFINITY:
                 descent.settle()
             self.density = INFINITY
@@ -154,7 +157,7 @@ cdef class WorkingSets(Method):
             self.whole.step()
             self.name = self.whole.name
             return 0
-        if self.features is None or self.part is None or self.outsiders():
+        if self.part is None or not self.covered:
             self.restrict(features)
         inner = self.part.descent
         inner.status, inner.goal = "running", descent.goal
@@ -163,11 +166,12 @@ cdef class WorkingSets(Method):
             inner.goal = max(descent.goal, ITOL * inner.gap)
         self.part.run(50)
         point = zeros(objective.size)
-        descent.penalty.clip(point)
         point[self.indices] = inner.point
+        cdef double before = descent.value
         descent.move_to(point)
-        self.name, descent.gap = self.part.name, inner.gap
-        if inner.status == "separable" or inner.status != "running" and inner.goal == descent.goal and not self.outsiders():
+        self.name, self.covered = self.part.name, not self.outsiders()
+        descent.gap = inner.gap if self.covered else max(before / descent.value - 1, inner.gap, 2 * descent.promise)
+        if inner.status == "separable" or self.covered and inner.goal == descent.goal:
             descent.status = inner.status
         return 0
 

@@ -25,6 +25,7 @@ cdef class Quadratic:
     cdef double sweep(self, bint everywhere) except? -1
     cdef double sweep_over(self, const Py_ssize_t* chosen, Py_ssize_t count) noexcept nogil
     cdef int minimise(self, double tolerance, double certify_below, double budget) except -1
+    cdef ndarray diagonal(self)
     cdef ndarray destination(self)
 
 

@@ -147,6 +147,13 @@ cdef class Quadratic:
                 break
         return True
 
+    cdef ndarray diagonal(self):
+        cdef ndarray result = empty(self.size)
+        cdef Py_ssize_t a
+        for a in range(self.size):
+            data(result)[a] = self.coordinates[a].curvature
+        return result
+
     cdef ndarray destination(self):
         """The descent's point with the model's coordinates, and the intercepts that are best for them."""
         cdef Objective objective = self.descent.objective

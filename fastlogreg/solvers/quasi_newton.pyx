@@ -35,7 +35,7 @@ cdef class QuasiNewton(SmoothMethod):
         """Take the first step with a preconditioner built elsewhere."""
         self.preconditioner, self.inherited = preconditioner, True
         self.scaled_gradient = preconditioner.apply(self.descent.gradient)
-        return self.descent.objective.mark_curvature()
+        return 0
 
     cdef double budget(self) noexcept:
         return 100e3 + max(FIRST * self.descent.objective.pass_cost(), SHARE * self.descent.spent)

@@ -99,12 +99,12 @@ cdef class Rotated(Method):
         if inner.status == "running":
             return 0
         self.synchronise()
-        # The gradients' squared norms, which bound the gaps, agree unless the rotation lost some direction.
-        cdef Py_ssize_t outputs = descent.objective.n_outputs
-        squares = descent.gradient[:descent.objective.n_coefs].reshape(-1, outputs) ** 2
-        cdef double original = (squares * self.rotation.inverse[:, None]).sum()
-        cdef double rotated = (inner.gradient[:descent.objective.design.n_rows * outputs] ** 2).sum()
-        cdef double lost = fabs(descent.value - inner.value) + max(original - 1.01 * rotated, 0) / (2 * self.strength)
+        # The part of the gradient that the rotated one does not account for bounds the gap that was overlooked.
+        missed = descent.objective.unflatten(descent.gradient)[0] * self.rotation.inverse
+        missed -= self.rotation.backward(inner.gradient)[0]
+        missed[:, self.rotation.kept] = 0
+        cdef double lost = (missed**2 * self.rotation.relative).sum() / (2 * self.strength)
+        lost += fabs(descent.value - inner.value)
         if lost <= descent.promise * fabs(descent.value) / 4:
             descent.status = inner.status
         else:

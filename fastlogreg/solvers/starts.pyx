@@ -68,5 +68,5 @@ cdef Preconditioner coarse_preconditioner(Descent coarse):
     if whole_plan(objective, INFINITY).cost > 4 * COARSE_STEP * objective.pass_cost():
         return None
     cdef Preconditioner preconditioner = build(objective, coarse.penalty, whole_plan(objective, INFINITY))
-    preconditioner.scale = 1.0 / COARSE_STEP
+    preconditioner.scale, preconditioner.diagonal = 1.0 / COARSE_STEP, COARSE_STEP * preconditioner.diagonal
     return None if preconditioner.blind else preconditioner

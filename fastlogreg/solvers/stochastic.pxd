@@ -23,7 +23,7 @@ cdef class Stochastic(Method):
     cdef ndarray inverse_scales, centres, norms
     cdef mt19937_64 random
     cdef Py_ssize_t epochs
-    cdef double caution, gap_ratio, lowest
+    cdef double caution, gap_ratio, lowest, last_gap
 
     cdef int scale_columns(self) except -1
     cdef ndarray smoothness(self)

@@ -163,12 +163,15 @@ cdef class Stochastic(Method):
                 gap += step * step / (2 * inverse)
         return gap
 
+    cdef double progress(self) noexcept:
+        return self.last_gap
+
     cdef int step(self) except -1:
         cdef Descent descent = self.descent
         cdef ndarray start = descent.point
         cdef double before = descent.value
         order, boosts, step = self.schedule()
-        descent.move_to(self.averages.run(start, order, step * self.inverse_scales, boosts))
+        descent.move_to(descent.balanced(self.averages.run(start, order, step * self.inverse_scales, boosts)))
         self.epochs += 1
         if not descent.value <= 1.5 * fabs(self.lowest):  # the local curvature misled the step size
             descent.move_to(start)
@@ -177,6 +180,7 @@ cdef class Stochastic(Method):
             self.caution *= UP
         self.lowest = min(self.lowest, descent.value)
         cdef double gap = self.scaled_gap()
+        self.last_gap = gap
         if TRACE:
             print(self.epochs, len(order), descent.value, "%.1e" % (gap / descent.value), self.gap_ratio, self.caution, step * len(order))
         if self.gap_ratio * gap > descent.promise * fabs(descent.value):

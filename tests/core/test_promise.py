@@ -61,8 +61,9 @@ def test_wide_data_with_a_huge_common_level():
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_text_like_rows_where_dual_ascent_runs(n_classes, fit_intercept):
     rng = np.random.default_rng(0)
-    X = normalize(sparse.csr_array(rng.poisson(40 / np.arange(1, 5001), (1500, 5000)).astype(float)))
-    y = np.argmax(X @ rng.normal(0, 5, (5000, n_classes)), axis=1)
+    X = normalize(sparse.csr_array(rng.poisson(60 / np.arange(20, 5020), (1500, 5000)).astype(float)))
+    scores = X @ rng.normal(0, 5, (5000, n_classes))
+    y = np.argmax(scores - scores.mean(axis=0), axis=1)
     problem = Problem(X, y, 0.3, weights=rng.integers(3, size=1500) / 1, fit_intercept=fit_intercept)
     solution, exact = solve_problem(problem), solve_problem(problem, "newton-cg", tol=1e-9)
     assert (solution.status, solution.n_iter) == ("converged", 1)
