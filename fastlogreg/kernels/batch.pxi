@@ -43,8 +43,15 @@ cdef extern from *:
     #else
     #define fastlogreg_prefetch __builtin_prefetch
     #endif
+    #if defined(__GNUC__) && defined(__AVX__)
+    #define fastlogreg_hold(batch) __asm__("" : "+v"((batch).data))
+    #else
+    #define fastlogreg_hold(batch)
+    #endif
     """
     void prefetch "fastlogreg_prefetch"(const void*) nogil
+    # Keep a value in a register, where the compiler would rather load it again for each use.
+    void hold "fastlogreg_hold"(Batch) nogil
 
 ctypedef fused real:
     float

@@ -2,26 +2,42 @@
 # margins and m the mean change over outputs (zero unless the loss is softmax), the quadratic model's gradient
 # has moved by sum(x d (u - m)).
 
+cdef inline double sparse_term(Column column, Response response, Py_ssize_t e, bint softmax) noexcept nogil:
+    cdef Py_ssize_t i = column.rows[e]
+    return column.values[e] * response.curvature[i] * (
+        response.change[i] - response.mean_change[i] if softmax else response.change[i]
+    )
+
+
+cdef inline double sparse_gradient(Column column, Response response, bint softmax) noexcept nogil:
+    cdef double first = 0, second = 0, third = 0, fourth = 0
+    cdef Py_ssize_t e
+    for e in range(0, column.count - 3, 4):
+        prefetch(column.values + e + 128)
+        prefetch(column.rows + e + 128)
+        first += sparse_term(column, response, e, softmax)
+        second += sparse_term(column, response, e + 1, softmax)
+        third += sparse_term(column, response, e + 2, softmax)
+        fourth += sparse_term(column, response, e + 3, softmax)
+    for e in range(column.count // 4 * 4, column.count):
+        first += sparse_term(column, response, e, softmax)
+    return (first + second) + (third + fourth)
+
+
 cdef double column_gradient(Column column, Response response) noexcept nogil:
-    cdef const double* curvature = response.curvature
-    cdef const double* change = response.change
     cdef const double* mean = response.mean_change
     cdef Batch even = splat(0), odd = splat(0), moved
-    cdef double first = 0, second = 0
-    cdef Py_ssize_t e = 0, i, rest
+    cdef Py_ssize_t e = 0, rest
     if column.rows:
-        for e in range(column.count):
-            i = column.rows[e]
-            first, second = second, first + column.values[e] * curvature[i] * (
-                change[i] - mean[i] if mean else change[i]
-            )
-        return first + second
+        return sparse_gradient(column, response, True) if mean else sparse_gradient(column, response, False)
     while e < column.count:
         rest = column.count - e
-        moved = load_up_to(change + e, rest)
+        prefetch(column.values + e + 256)
+        moved = load_up_to(response.change + e, rest)
         if mean:
             moved = moved - load_up_to(mean + e, rest)
-        even, odd = odd, fma(load_up_to(column.values + e, rest) * load_up_to(curvature + e, rest), moved, even)
+        moved = moved * load_up_to(response.curvature + e, rest)
+        even, odd = odd, fma(load_up_to(column.values + e, rest), moved, even)
         e += WIDTH
     return total(even + odd)
 

@@ -15,9 +15,10 @@ cdef enum:
     DEPTH = 64  # lines summed in registers in a matrix-matrix product
 
 
-cdef inline void dots_tile(const real** lines, Py_ssize_t count, Py_ssize_t length, const double* vectors,
+cdef inline void dots_tile(const real** lines, Py_ssize_t count, Lines matrix, const double* vectors,
                            Py_ssize_t stride, Py_ssize_t n_vectors, double* out,
                            Py_ssize_t out_stride) noexcept nogil:
+    cdef Py_ssize_t length = matrix.length, ahead = matrix.ahead
     cdef Batch[DOT_VECTORS * MAX_WIDTH] sums
     cdef Batch[DOT_VECTORS] factors
     cdef Batch entry
@@ -30,6 +31,8 @@ cdef inline void dots_tile(const real** lines, Py_ssize_t count, Py_ssize_t leng
             factors[v] = load(vectors + v * stride + i)
         for line in range(WIDTH):
             entry = load(lines[line] + i)
+            hold(entry)
+            prefetch(lines[line] + i + ahead)
             for v in range(n_vectors):
                 sums[v * WIDTH + line] = fma(entry, factors[v], sums[v * WIDTH + line])
         i += WIDTH
@@ -38,6 +41,7 @@ cdef inline void dots_tile(const real** lines, Py_ssize_t count, Py_ssize_t leng
             factors[v] = load_first(vectors + v * stride + i, length - i)
         for line in range(WIDTH):
             entry = load_first(lines[line] + i, length - i)
+            prefetch(lines[line] + i + ahead)
             for v in range(n_vectors):
                 sums[v * WIDTH + line] = fma(entry, factors[v], sums[v * WIDTH + line])
     for v in range(n_vectors):
@@ -58,11 +62,11 @@ cdef void dots_typed(const real* data, Lines matrix, const double* vectors, Py_s
         while v < n_vectors:
             target = out + v * out_stride + first
             if n_vectors - v == 1:
-                dots_tile(&lines[0], count, matrix.length, vectors + v * stride, stride, 1, target, out_stride)
+                dots_tile(&lines[0], count, matrix, vectors + v * stride, stride, 1, target, out_stride)
             elif n_vectors - v == 2:
-                dots_tile(&lines[0], count, matrix.length, vectors + v * stride, stride, 2, target, out_stride)
+                dots_tile(&lines[0], count, matrix, vectors + v * stride, stride, 2, target, out_stride)
             else:
-                dots_tile(&lines[0], count, matrix.length, vectors + v * stride, stride, 3, target, out_stride)
+                dots_tile(&lines[0], count, matrix, vectors + v * stride, stride, 3, target, out_stride)
             v += DOT_VECTORS
         first += WIDTH
 
@@ -77,41 +81,79 @@ cdef void dots(Lines matrix, const double* vectors, Py_ssize_t stride, Py_ssize_
 
 
 cdef struct Tile:
-    Py_ssize_t depth, stride, length
+    Py_ssize_t depth, stride, length, ahead
     Strided weights
     double scale
     double* out
     Py_ssize_t out_stride
 
 
-cdef inline void combine_tile(const real* data, const Tile* tile, Py_ssize_t n_vectors,
-                              Py_ssize_t n_batches) noexcept nogil:
-    cdef Batch[TILE_VECTORS * MAX_TILE_BATCHES] sums
-    cdef Batch[MAX_TILE_BATCHES] entries
-    cdef Batch weight
-    cdef Py_ssize_t _line, v, b, last = n_batches - 1, tail = tile.length - last * WIDTH
+# Up to four batches of one line. Named members stay in registers where the elements of an array would not.
+cdef struct Strip:
+    Batch first, second, third, last
+
+
+cdef inline Strip load_strip(const real* source, Py_ssize_t n_batches, Py_ssize_t tail) noexcept nogil:
+    cdef Strip strip = Strip(splat(0), splat(0), splat(0), load_first(source + (n_batches - 1) * WIDTH, tail))
+    if n_batches > 1:
+        strip.first = load(source)
+    if n_batches > 2:
+        strip.second = load(source + WIDTH)
+    if n_batches > 3:
+        strip.third = load(source + 2 * WIDTH)
+    return strip
+
+
+cdef inline Strip add_strip(Strip sums, double weight, Strip strip) noexcept nogil:
+    return Strip(fma(splat(weight), strip.first, sums.first), fma(splat(weight), strip.second, sums.second),
+                 fma(splat(weight), strip.third, sums.third), fma(splat(weight), strip.last, sums.last))
+
+
+cdef inline void finish_strip(double* out, double scale, Strip sums, Py_ssize_t n_batches,
+                              Py_ssize_t tail) noexcept nogil:
+    sums = add_strip(load_strip(<const double*> out, n_batches, tail), scale, sums)
+    if n_batches > 1:
+        sums.first.store(out)
+    if n_batches > 2:
+        sums.second.store(out + WIDTH)
+    if n_batches > 3:
+        sums.third.store(out + 2 * WIDTH)
+    store_first(out + (n_batches - 1) * WIDTH, sums.last, tail)
+
+
+cdef inline void combine_tile(const real* data, Tile tile, Py_ssize_t n_vectors, Py_ssize_t n_batches) noexcept nogil:
+    cdef Strip strip, a, b, c, d, e, f
+    cdef Py_ssize_t _line, line, step = tile.weights.vector_step, tail = tile.length - (n_batches - 1) * WIDTH
     cdef const double* weights = tile.weights.data
-    cdef double* out
-    for v in range(n_vectors):
-        for b in range(n_batches):
-            sums[v * n_batches + b] = splat(0)
+    a = b = c = d = e = f = Strip(splat(0), splat(0), splat(0), splat(0))
     for _line in range(tile.depth):
-        for b in range(last):
-            entries[b] = load(data + b * WIDTH)
-        entries[last] = load_first(data + last * WIDTH, tail)
-        for v in range(n_vectors):
-            weight = splat(weights[v * tile.weights.vector_step])
-            for b in range(n_batches):
-                sums[v * n_batches + b] = fma(weight, entries[b], sums[v * n_batches + b])
+        strip = load_strip(data, n_batches, tail)
+        for line in range((n_batches * WIDTH * sizeof(real) + 63) // 64 if tile.ahead else 0):
+            prefetch(<const char*> (data + tile.ahead) + 64 * line)
+        a = add_strip(a, weights[0], strip)
+        if n_vectors > 1:
+            b = add_strip(b, weights[step], strip)
+        if n_vectors > 2:
+            c = add_strip(c, weights[2 * step], strip)
+        if n_vectors > 3:
+            d = add_strip(d, weights[3 * step], strip)
+        if n_vectors > 4:
+            e = add_strip(e, weights[4 * step], strip)
+        if n_vectors > 5:
+            f = add_strip(f, weights[5 * step], strip)
         data += tile.stride
         weights += tile.weights.line_step
-    weight = splat(tile.scale)
-    for v in range(n_vectors):
-        out = tile.out + v * tile.out_stride
-        for b in range(last):
-            fma(weight, sums[v * n_batches + b], load(out + b * WIDTH)).store(out + b * WIDTH)
-        out += last * WIDTH
-        store_up_to(out, fma(weight, sums[v * n_batches + last], load_up_to(out, tail)), tail)
+    finish_strip(tile.out, tile.scale, a, n_batches, tail)
+    if n_vectors > 1:
+        finish_strip(tile.out + tile.out_stride, tile.scale, b, n_batches, tail)
+    if n_vectors > 2:
+        finish_strip(tile.out + 2 * tile.out_stride, tile.scale, c, n_batches, tail)
+    if n_vectors > 3:
+        finish_strip(tile.out + 3 * tile.out_stride, tile.scale, d, n_batches, tail)
+    if n_vectors > 4:
+        finish_strip(tile.out + 4 * tile.out_stride, tile.scale, e, n_batches, tail)
+    if n_vectors > 5:
+        finish_strip(tile.out + 5 * tile.out_stride, tile.scale, f, n_batches, tail)
 
 
 cdef inline Py_ssize_t tile_batches(Py_ssize_t n_vectors) noexcept nogil:
@@ -120,13 +162,13 @@ cdef inline Py_ssize_t tile_batches(Py_ssize_t n_vectors) noexcept nogil:
 
 cdef inline void combine_any_length(const real* data, const Tile* tile, Py_ssize_t n_vectors) noexcept nogil:
     if tile.length <= WIDTH:
-        combine_tile(data, tile, n_vectors, 1)
+        combine_tile(data, tile[0], n_vectors, 1)
     elif tile.length <= 2 * WIDTH or tile_batches(n_vectors) == 2:
-        combine_tile(data, tile, n_vectors, 2)
+        combine_tile(data, tile[0], n_vectors, 2)
     elif tile.length <= 3 * WIDTH:
-        combine_tile(data, tile, n_vectors, 3)
+        combine_tile(data, tile[0], n_vectors, 3)
     else:
-        combine_tile(data, tile, n_vectors, 4)
+        combine_tile(data, tile[0], n_vectors, 4)
 
 
 cdef void combine_any_shape(const real* data, const Tile* tile, Py_ssize_t n_vectors) noexcept nogil:
@@ -148,7 +190,7 @@ cdef void combine_typed(const real* data, Lines matrix, Strided weights, Py_ssiz
                         double* out, Py_ssize_t out_stride, Py_ssize_t diagonal) noexcept nogil:
     cdef Py_ssize_t width = WIDTH * tile_batches(n_vectors), first = 0, left, right, start, v
     cdef Py_ssize_t depth = <Py_ssize_t> STREAMS if n_vectors == 1 and matrix.length > width else DEPTH
-    cdef Tile tile = Tile(0, matrix.stride, 0, weights, scale, out, out_stride)
+    cdef Tile tile = Tile(0, matrix.stride, 0, matrix.ahead, weights, scale, out, out_stride)
     while first < matrix.count:
         tile.depth = min(depth, matrix.count - first)
         left = 0

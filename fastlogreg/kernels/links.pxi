@@ -29,27 +29,31 @@ cdef inline void add_log1p(LogSum* sums, Batch value, Batch weight, bint weighte
         sums.finished, sums.pending, sums.count = sums.finished + log1p(sums.pending), splat(0), 0
 
 
-cdef double sigmoid_loss(Block block, double* curvature) noexcept nogil:
+cdef double sigmoid_loss(Block block, double lean, double* curvature) noexcept nogil:
     """Return the loss, replace the margins by residuals, and store the curvatures. With e = exp(-|z|):
 
     loss = max(z, 0) - y z + log1p(e),   residual = sigmoid(z) - y,   curvature = e / (1 + e)^2
+
+    With a `lean`, here and for softmax, curvature is taken where the probability has gone that share of the way to y.
     """
     cdef LogSum sums = LogSum(splat(0), splat(0), 0)
-    cdef Batch one = splat(1), margin, target, weight, small, inverse, limit
+    cdef Batch one = splat(1), margin, target, weight, small, inverse, limit, residual, moved
     cdef Mask negative
     cdef Py_ssize_t i = 0
     while i < block.count:
         margin, weight = load(block.margins + i), row_weights(&block, i)
         target = load_up_to(block.targets + i, block.count - i)
         negative = less(margin, splat(0))
-        limit = weight * (select(negative, splat(0), one) - target)  # the residual far out on this side
+        limit = select(negative, splat(0), one) - target  # the residual far out on this side
         small = decay(-absolute(margin))
-        sums.finished = fma(limit, margin, sums.finished)
+        sums.finished = fma(weight * limit, margin, sums.finished)
         add_log1p(&sums, small, weight, block.weights != NULL)
         inverse = one / (one + small)
-        small = weight * small * inverse
-        (limit + select(negative, small, -small)).store(block.margins + i)
-        store_up_to(curvature + i, small * inverse, block.count - i)
+        small = small * inverse  # the smaller of the two probabilities
+        residual = limit + select(negative, small, -small)
+        (weight * residual).store(block.margins + i)
+        moved = splat(lean) * select(negative, residual, -residual)
+        store_up_to(curvature + i, weight * (small - moved) * (inverse + moved), block.count - i)
         i += WIDTH
     return total(sums.finished + log1p(sums.pending))
 
@@ -62,13 +66,13 @@ cdef inline Batch top_margin(const Block* block, Py_ssize_t row) noexcept nogil:
     return top
 
 
-cdef double softmax_loss(Block block, double* probabilities, Py_ssize_t stride) noexcept nogil:
+cdef double softmax_loss(Block block, double lean, double* probabilities, Py_ssize_t stride) noexcept nogil:
     """Return the loss, replace the margins by residuals, and store the probabilities.
 
     The other classes are summed apart from the true one, so a tiny loss or residual keeps its precision.
     """
     cdef LogSum sums = LogSum(splat(0), splat(0), 0)
-    cdef Batch zero = splat(0), label, weight, top, value, deficit, own, others, inverse
+    cdef Batch zero = splat(0), label, weight, top, value, deficit, own, others, inverse, residual
     cdef Mask is_label
     cdef double* margins
     cdef Py_ssize_t k, i = 0
@@ -88,8 +92,9 @@ cdef double softmax_loss(Block block, double* probabilities, Py_ssize_t stride) 
         for k in range(block.outputs):
             margins = block.margins + k * block.stride + i
             value = load(margins) * inverse
-            store_up_to(probabilities + k * stride + i, value, block.count - i)
-            (weight * select(equal(label, splat(<double> k)), -others * inverse, value)).store(margins)
+            residual = select(equal(label, splat(<double> k)), -others * inverse, value)
+            store_up_to(probabilities + k * stride + i, value - splat(lean) * residual, block.count - i)
+            (weight * residual).store(margins)
         i += WIDTH
     return total(sums.finished + log1p(sums.pending))
 

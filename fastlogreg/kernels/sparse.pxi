@@ -36,26 +36,17 @@ cdef inline void product_tile(Product product, const real* values, const index* 
                               bint squared, double* per_line, double* per_index, Py_ssize_t width,
                               Py_ssize_t length, Py_ssize_t n_batches) noexcept nogil:
     """One line's product with `length` outputs, which stay in registers on the line's side."""
-    cdef Batch[MAX_TILE_BATCHES] held
-    cdef Batch entry
-    cdef Py_ssize_t e, b, last = n_batches - 1, tail = length - last * WIDTH
-    cdef double* other
-    for b in range(n_batches):
-        held[b] = load_up_to(per_line + b * WIDTH, length - b * WIDTH)
-    for e in range(count):
-        entry, other = splat(entry_power(values, e, squared)), per_index + indices[e] * width
-        if product == GATHER:
-            for b in range(last):
-                held[b] = fma(entry, load(other + b * WIDTH), held[b])
-            held[last] = fma(entry, load_first(other + last * WIDTH, tail), held[last])
-        else:
-            for b in range(last):
-                fma(entry, held[b], load(other + b * WIDTH)).store(other + b * WIDTH)
-            other += last * WIDTH
-            store_first(other, fma(entry, held[last], load_first(other, tail)), tail)
+    cdef Py_ssize_t e, tail = length - (n_batches - 1) * WIDTH
+    cdef Strip held = Strip(splat(0), splat(0), splat(0), splat(0))
     if product == GATHER:
-        for b in range(n_batches):
-            store_up_to(per_line + b * WIDTH, held[b], length - b * WIDTH)
+        for e in range(count):
+            held = add_strip(held, entry_power(values, e, squared),
+                             load_strip(<const double*> per_index + indices[e] * width, n_batches, tail))
+        finish_strip(per_line, 1, held, n_batches, tail)
+    else:
+        held = load_strip(<const double*> per_line, n_batches, tail)
+        for e in range(count):
+            finish_strip(per_index + indices[e] * width, entry_power(values, e, squared), held, n_batches, tail)
 
 
 cdef inline void product_line(Product product, const real* values, const index* indices, Py_ssize_t count,

@@ -8,6 +8,7 @@ cdef struct Lines:
     const void* data
     bint single  # float32 rather than float64
     Py_ssize_t count, length, stride
+    Py_ssize_t ahead  # with each entry, products prefetch the one this much further on
 
 # A sparse matrix as lines: the rows of CSR or the columns of CSC. Line i holds entries begin[i]:end[i].
 cdef struct SparseLines:
@@ -73,10 +74,10 @@ cdef struct Ascent:
     const double* weights
     const double* offset
     const double* norms  # each row's sum of squares
-    double ridge, intercept_norm
+    double inverse_ridge, threshold, intercept_norm, relaxation
     double* coef
-    double* duals  # per row: each class's log q, then each class's q
-    double* scratch  # 3 * (classes + 8)
+    double* duals  # per row: each output's logit or log of q, then each output's q
+    double* scratch  # 3 * (outputs + 8)
     double* gain  # gathers an estimate of the rise in the dual objective
 
 
@@ -101,8 +102,8 @@ cdef struct Kernels:
     void (*scatter_squares)(SparseLines, const double*, Py_ssize_t, double*) noexcept nogil
     void (*outer_products)(SparseLines, const double*, const int32_t*, double*, Py_ssize_t) noexcept nogil
     # links.pxi
-    double (*sigmoid_loss)(Block, double*) noexcept nogil
-    double (*softmax_loss)(Block, double*, Py_ssize_t) noexcept nogil
+    double (*sigmoid_loss)(Block, double, double*) noexcept nogil
+    double (*softmax_loss)(Block, double, double*, Py_ssize_t) noexcept nogil
     void (*softmax_product)(Block, const double*, Py_ssize_t) noexcept nogil
     void (*softmax)(Block, bint) noexcept nogil
     # columns.pxi

@@ -5,6 +5,7 @@ from fastlogreg.kernels.table cimport Kernels
 cdef const Kernels* kernels
 
 cdef ndarray empty(Py_ssize_t size)
+cdef ndarray plain_vector(Py_ssize_t size)
 cdef ndarray zeros(Py_ssize_t size)
 cdef ndarray full(Py_ssize_t size, double value)
 cdef ndarray empty_indices(Py_ssize_t size)

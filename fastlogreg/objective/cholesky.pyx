@@ -33,7 +33,7 @@ cdef class Factorisation(Task):
     cdef void subtract(self, Py_ssize_t left, Py_ssize_t right) noexcept nogil:
         cdef double* finished = self.matrix + self.first * self.stride
         kernels.combine(
-            Lines(finished + left, False, self.middle - self.first, right - left, self.stride),
+            Lines(finished + left, False, self.middle - self.first, right - left, self.stride, 0),
             Strided(finished + self.middle, 1, self.stride), self.last - self.middle, -1,
             self.matrix + self.middle * self.stride + left, self.stride, left - self.middle,
         )

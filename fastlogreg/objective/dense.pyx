@@ -35,7 +35,7 @@ cdef DenseDesign dense_design(ndarray X, n_jobs):
     design.row_major = X.strides[0] != size or (X.strides[1] == size and X.shape[1] > 1)
     cdef int major = 0 if design.row_major else 1
     design.lines = Lines(
-        cnp.PyArray_DATA(X), kind == cnp.NPY_FLOAT, X.shape[major], X.shape[1 - major], X.strides[major] // size
+        cnp.PyArray_DATA(X), kind == cnp.NPY_FLOAT, X.shape[major], X.shape[1 - major], X.strides[major] // size, 0
     )
     return design
 
@@ -51,7 +51,7 @@ cdef class DenseDesign(Design):
         cdef Py_ssize_t rows = BLOCK_BYTES // (8 * (self.n_columns + outputs)) // 8 * 8
         if self.row_major:  # several outputs need enough rows to repay reading the coefficients
             return max(8 if outputs == 1 else PANEL_ROWS, min(rows, 512))
-        return max(8, min(1024, pieces(self.n_rows, 16) * 8))  # long enough runs of each column to stream
+        return min(max(128, min(2 * rows, 1024)), pieces(self.n_rows + 1, 16) * 8)  # runs of several cache lines
 
     cdef Lines block_lines(self, RowBlock block) noexcept nogil:
         cdef Lines lines = self.lines
@@ -64,11 +64,15 @@ cdef class DenseDesign(Design):
         return lines
 
     cdef void add_margins(self, RowBlock block, const double* coef) noexcept nogil:
-        multiply(self.block_lines(block), self.row_major, coef, self.n_columns, block.outputs, block.values,
+        cdef Lines lines = self.block_lines(block)
+        lines.ahead = 8 * lines.stride if lines.length < 2048 else 0  # the next lines, unless these stream by themselves
+        multiply(lines, self.row_major, coef, self.n_columns, block.outputs, block.values,
                  block.stride)
 
     cdef void add_transposed(self, RowBlock block, double* sums) noexcept nogil:
-        multiply(self.block_lines(block), not self.row_major, block.values, block.stride, block.outputs, sums,
+        cdef Lines lines = self.block_lines(block)
+        lines.ahead = block.ahead * (lines.stride if self.row_major else 1)  # fetch the next block meanwhile
+        multiply(lines, not self.row_major, block.values, block.stride, block.outputs, sums,
                  self.n_columns)
 
     cdef void add_moments(self, RowBlock block, const double* shift, double* sums, double* squares) noexcept nogil:
@@ -192,7 +196,7 @@ cdef class Gram(Task):
             scales[r] = panel[r * self.stride] = sqrt(self.weights[rows[r]])
         kernels.pack(self.design.lines, self.design.row_major, rows, scales, count, self.columns, self.shift,
                      self.size - 1, Strided(panel + 1, 1, self.stride))
-        kernels.combine(Lines(panel, False, count, self.size, self.stride), Strided(panel, 1, self.stride),
+        kernels.combine(Lines(panel, False, count, self.size, self.stride, 0), Strided(panel, 1, self.stride),
                         self.size, 1, self.sums.starts[lane], self.stride, 0)
 
 

@@ -8,6 +8,7 @@ from fastlogreg.kernels.table cimport Ascent, Steps
 # `scratch` has room for as many again.
 cdef struct RowBlock:
     Py_ssize_t index, start, count, outputs, stride
+    Py_ssize_t ahead  # the rows from here to the next block of the same thread
     double* values
     double* scratch
 

@@ -29,7 +29,7 @@ cdef class Loss:
     cdef ndarray null_intercepts(self, ndarray totals)
     cdef void add_intercepts(self, RowBlock block, const double* intercepts) noexcept nogil
     cdef void sum_intercepts(self, RowBlock block, double* sums) noexcept nogil
-    cdef double evaluate(self, RowBlock block, const double* intercepts, double* intercept_sums,
+    cdef double evaluate(self, RowBlock block, const double* intercepts, double* intercept_sums, double lean,
                          double* state) noexcept nogil
     cdef void multiply(self, RowBlock block, const double* intercepts, double* intercept_sums,
                        const double* state) noexcept nogil

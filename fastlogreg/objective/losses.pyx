@@ -79,7 +79,7 @@ cdef class Loss:
         for k in range(block.outputs):
             sums[k] += kernels.shift_and_sum(block.values + k * block.stride, 0, block.count)
 
-    cdef double evaluate(self, RowBlock block, const double* intercepts, double* intercept_sums,
+    cdef double evaluate(self, RowBlock block, const double* intercepts, double* intercept_sums, double lean,
                          double* state) noexcept nogil:
         """Turn X @ coef into residuals, add up the intercepts' gradient, store the state, and return the loss."""
 
@@ -136,10 +136,10 @@ cdef class BinaryLoss(Loss):
     cdef Loss with_rows(self, targets, weights):
         return BinaryLoss(targets, weights)
 
-    cdef double evaluate(self, RowBlock block, const double* intercepts, double* intercept_sums,
+    cdef double evaluate(self, RowBlock block, const double* intercepts, double* intercept_sums, double lean,
                          double* state) noexcept nogil:
         self.add_intercepts(block, intercepts)
-        cdef double value = kernels.sigmoid_loss(self.kernel_block(block), state + block.start)
+        cdef double value = kernels.sigmoid_loss(self.kernel_block(block), lean, state + block.start)
         self.sum_intercepts(block, intercept_sums)
         return value
 
@@ -170,10 +170,10 @@ cdef class SoftmaxLoss(Loss):
             data(intercepts)[k] = log(data(totals)[k] / total) if data(totals)[k] > 0 < total else ABSENT
         return intercepts
 
-    cdef double evaluate(self, RowBlock block, const double* intercepts, double* intercept_sums,
+    cdef double evaluate(self, RowBlock block, const double* intercepts, double* intercept_sums, double lean,
                          double* state) noexcept nogil:
         self.add_intercepts(block, intercepts)
-        cdef double value = kernels.softmax_loss(self.kernel_block(block), state + block.start, self.n_rows)
+        cdef double value = kernels.softmax_loss(self.kernel_block(block), lean, state + block.start, self.n_rows)
         self.sum_intercepts(block, intercept_sums)
         return value
 
@@ -227,7 +227,7 @@ cdef class OrdinalLoss(Loss):
     cdef Loss with_rows(self, targets, weights):
         return OrdinalLoss(targets, self.n_intercepts + 1, weights)
 
-    cdef double evaluate(self, RowBlock block, const double* intercepts, double* intercept_sums,
+    cdef double evaluate(self, RowBlock block, const double* intercepts, double* intercept_sums, double lean,
                          double* state) noexcept nogil:
         cdef Block lower = self.kernel_block(block), upper = lower
         cdef const double* labels = lower.targets
@@ -238,8 +238,8 @@ cdef class OrdinalLoss(Loss):
             k, zero_targets[i] = <Py_ssize_t> labels[i], 0
             lower.margins[i] = -(upper.margins[i] + intercepts[k - 1]) if k else -1e3
             upper.margins[i] = upper.margins[i] + intercepts[k] if k < last else -1e3
-        cdef double value = kernels.sigmoid_loss(lower, state + block.start)
-        value += kernels.sigmoid_loss(upper, state + self.n_rows + block.start)
+        cdef double value = kernels.sigmoid_loss(lower, lean, state + block.start)
+        value += kernels.sigmoid_loss(upper, lean, state + self.n_rows + block.start)
         for i in range(block.count):
             k = <Py_ssize_t> labels[i]
             intercept_sums[max(k - 1, 0)] -= lower.margins[i]

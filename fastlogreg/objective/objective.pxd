@@ -14,7 +14,7 @@ cdef class Objective:
     cdef readonly Py_ssize_t n_features, n_outputs, n_intercepts, n_coefs, size
     cdef readonly bint fit_intercept
     cdef readonly ndarray point, gradient
-    cdef readonly double value
+    cdef readonly double value, lean
     cdef readonly dict cache
     cdef ndarray state, marked_state, couplings, known_shift
     cdef Sweep sweep
@@ -23,7 +23,7 @@ cdef class Objective:
 
     cpdef ndarray flatten(self, coef, intercept)
     cpdef tuple unflatten(self, ndarray parameters)
-    cpdef double evaluate(self, ndarray parameters) except? -1
+    cpdef double evaluate(self, ndarray parameters, double lean=*) except? -1
     cpdef ndarray hessian_product(self, ndarray direction)
     cpdef ndarray hessian(self, ndarray indices, double rows, ndarray shift)
     cpdef ndarray output_gram(self, Py_ssize_t output, ndarray features, double rows, ndarray shift)
@@ -40,6 +40,7 @@ cdef class Objective:
     cdef void centre_gradient(self, double* gradient, const double* centres) noexcept
     cdef void uncentre_step(self, double* step, const double* centres) noexcept
     cdef double pass_cost(self) noexcept
+    cdef double rows_per_term(self, double rows, double terms) noexcept
     cdef double hessian_cost(self, double rows, double features, double terms) noexcept
     cdef Objective on_design(self, Design design)
     cdef Objective every_nth_row(self, Py_ssize_t step)

@@ -18,6 +18,7 @@ class Objective:
     point: np.ndarray
     gradient: np.ndarray
     value: float
+    lean: float
     cache: dict[str, Any]
     def __init__(
         self, design: Design, loss: Loss, offset: np.ndarray | None = None, fit_intercept: bool = True
@@ -27,7 +28,7 @@ class Objective:
     def loss_and_gradient(
         self, coef: np.ndarray, intercept: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray]: ...
-    def evaluate(self, parameters: np.ndarray) -> float: ...
+    def evaluate(self, parameters: np.ndarray, lean: float = 0) -> float: ...
     def hessian_product(self, direction: np.ndarray) -> np.ndarray: ...
     def hessian(self, indices: np.ndarray, rows: float, shift: np.ndarray | None) -> np.ndarray: ...
     def output_gram(

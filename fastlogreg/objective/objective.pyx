@@ -4,7 +4,7 @@ from libc.math cimport fabs
 from libc.string cimport memcmp, memcpy, memset
 
 from fastlogreg.objective.arrays cimport (
-    all_finite, as_doubles, data, empty, empty_indices, empty_table, index_data, kernels, length, new_matrix, row_stride,
+    all_finite, as_doubles, data, empty, empty_indices, empty_table, index_data, kernels, length, plain_vector,
     transpose, zeros,
 )
 from fastlogreg.objective.assembly cimport Assembly
@@ -21,13 +21,16 @@ cdef class GradientSweep(Sweep):
     cdef Loss loss
     cdef const double* intercepts
     cdef double* state
+    cdef double lean
     cdef bint product
 
     cdef void visit(self, RowBlock block, double* sums) noexcept nogil:
         if self.product:
             self.loss.multiply(block, self.intercepts, sums + self.n_coefs, self.state)
         else:
-            sums[self.n_sums - 1] += self.loss.evaluate(block, self.intercepts, sums + self.n_coefs, self.state)
+            sums[self.n_sums - 1] += self.loss.evaluate(
+                block, self.intercepts, sums + self.n_coefs, self.lean, self.state
+            )
         self.design.add_transposed(block, sums)
 
 
@@ -101,7 +104,7 @@ cdef class Objective:
         return parameters
 
     cpdef tuple unflatten(self, ndarray parameters):
-        cdef ndarray coef = empty_table(self.n_outputs, self.n_features), intercept = empty(self.n_intercepts)
+        cdef ndarray coef = empty_table(self.n_outputs, self.n_features), intercept = plain_vector(self.n_intercepts)
         transpose(data(parameters), self.n_outputs, self.n_features, self.n_outputs, data(coef), self.n_features)
         memcpy(data(intercept), data(parameters) + self.n_coefs, self.n_intercepts * sizeof(double))
         return coef, intercept
@@ -124,7 +127,7 @@ cdef class Objective:
         while i < self.n_coefs and data(vector)[i] == 0:
             i += 1
         sweep.multiply_by(data(vector) if i < self.n_coefs else NULL)
-        sweep.intercepts, sweep.product = data(vector) + self.n_coefs, product
+        sweep.intercepts, sweep.product, sweep.lean = data(vector) + self.n_coefs, product, self.lean
         sweep.offset_data = data(None if product else self.offset)
         cdef const double* sums = sweep.total()
         cdef ndarray result = empty(self.size)
@@ -133,11 +136,16 @@ cdef class Objective:
             data(result)[i] = sums[i] if self.fit_intercept else 0
         return result
 
-    cpdef double evaluate(self, ndarray parameters) except? -1:
-        """Return the loss, and set `point`, `value` and `gradient`. Neither array may be changed afterwards."""
-        if self.point is not None and not memcmp(data(self.point), data(parameters), self.size * sizeof(double)):
+    cpdef double evaluate(self, ndarray parameters, double lean=0) except? -1:
+        """Return the loss, and set `point`, `value` and `gradient`. Neither array may be changed afterwards.
+
+        With a `lean`, curvature is taken as if each row's probabilities had gone that share of the way to its target.
+        """
+        if self.point is not None and lean == self.lean and not memcmp(
+            data(self.point), data(parameters), self.size * sizeof(double)
+        ):
             return self.value
-        self.point = None
+        self.point, self.lean = None, lean
         self.gradient = self.sweep_with(parameters, False)
         self.value = self.sweep.sums.starts[0][self.size] + self.loss.order_barrier(
             data(parameters) + self.n_coefs, data(self.gradient) + self.n_coefs, data(self.couplings)
@@ -174,6 +182,7 @@ cdef class Objective:
         cdef ndarray weights = empty(self.loss.n_rows), features
         cdef Py_ssize_t index
         cdef Term term
+        rows = self.rows_per_term(rows, self.loss.n_terms)
         for index in range(self.loss.n_terms):
             term = self.loss.term(index)
             self.loss.term_weights(term, data(self.state), data(weights))
@@ -290,8 +299,13 @@ cdef class Objective:
     cdef double pass_cost(self) noexcept:
         return 1000 + self.design.pass_cost(self.n_outputs)
 
+    cdef double rows_per_term(self, double rows, double terms) noexcept:
+        """Each class is in many of softmax's terms, so each term needs fewer rows."""
+        return rows * 2 * self.n_outputs / terms if terms > 2 * self.n_outputs and self.loss.coupled else rows
+
     cdef double hessian_cost(self, double rows, double features, double terms) noexcept:
         """The cost of that many Gram matrices."""
+        rows = self.rows_per_term(rows, terms)
         return terms * (1500 + 1.5 * self.design.n_rows + self.design.gram_cost(min(rows, self.design.n_rows), features))
 
     cdef Objective on_design(self, Design design):

@@ -11,5 +11,6 @@ cdef class ColumnStore:
     cdef ndarray slots
     cdef list owners
 
+    cdef bint holds(self, ndarray features) noexcept
     cdef int require(self, ndarray features) except -1
     cdef Column column(self, Py_ssize_t feature) noexcept

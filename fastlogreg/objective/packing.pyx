@@ -16,14 +16,21 @@ cdef class ColumnStore:
         index_data(self.slots)[design.n_columns] = 0
         self.columns.push_back(Column(data(self.owners[0]), NULL, design.n_rows))
 
+    cdef bint holds(self, ndarray features) noexcept:
+        cdef Py_ssize_t c
+        for c in range(length(features)):
+            if index_data(self.slots)[index_data(features)[c]] < 0:
+                return False
+        return True
+
     cdef int require(self, ndarray features) except -1:
         """Pack those of the ascending features that are not here yet."""
+        if self.holds(features):
+            return 0
         cdef ndarray missing = features[self.slots[features] < 0], values, rows, begin, end
         cdef Py_ssize_t c
         cdef int64_t first
         cdef const int32_t* row_numbers
-        if not length(missing):
-            return 0
         values, rows, begin, end = packed = self.design.pack_columns(missing)
         self.owners.append(packed)
         for c in range(length(missing)):

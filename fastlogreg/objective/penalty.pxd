@@ -3,7 +3,7 @@ from numpy cimport ndarray
 
 cdef class Penalty:
     cdef readonly ndarray l2, l1, lower, upper
-    cdef readonly bint smooth, free_intercept, absent
+    cdef readonly bint smooth, free_intercept, absent, uniform
 
     cdef double value(self, ndarray parameters) noexcept
     cdef ndarray add_ridge(self, ndarray gradient, ndarray parameters)

@@ -10,6 +10,7 @@ class Penalty:
     smooth: bool
     free_intercept: bool
     absent: bool
+    uniform: bool
     def __init__(
         self,
         objective: Objective,

@@ -33,6 +33,7 @@ cdef class Penalty:
         cdef double share = 0 if intercept_scaling is None else 1 / intercept_scaling
         self.absent = (alpha == 0 or factor is not None and not factor.any()) and lower is None and upper is None
         self.free_intercept = objective.fit_intercept and not (alpha and share)
+        self.uniform = factor is None and lower is None and upper is None
         self.smooth = l1 == 0 and lower is None and upper is None
         self.l2 = per_parameter(objective, factor, l2, l2, l2 * share * share)
         if not self.smooth:
@@ -67,6 +68,7 @@ cdef class Penalty:
         cdef Penalty part = Penalty.__new__(Penalty)
         chosen = slice(None) if indices is None else indices
         part.smooth, part.free_intercept, part.absent = self.smooth, self.free_intercept, self.absent
+        part.uniform = self.uniform
         part.l2 = scale * self.l2[chosen]
         if not self.smooth:
             part.l1, part.lower, part.upper = scale * self.l1[chosen], self.lower[chosen], self.upper[chosen]

@@ -4,7 +4,7 @@ from numpy cimport ndarray
 
 from fastlogreg.kernels.table cimport Block
 from fastlogreg.objective.arrays cimport (
-    all_finite, as_doubles, data, empty, empty_table, kernels, length, transpose,
+    all_finite, as_doubles, data, empty_table, kernels, length, plain_vector, transpose,
 )
 from fastlogreg.objective.design cimport Design, RowBlock
 from fastlogreg.objective.sweep cimport Sweep, checked_offset
@@ -42,7 +42,7 @@ def predict(Design design not None, coef, intercept, offset=None, str link="marg
     sweep.prepare(design, outputs, checked_offset(offset, design.n_rows, outputs), 1)
     sweep.margins_only, sweep.logarithm = link == "margin", link == "log_probability"
     cdef ndarray result = (
-        empty(design.n_rows) if sweep.margins_only and outputs == 1 else empty_table(design.n_rows, max(outputs, 2))
+        plain_vector(design.n_rows) if sweep.margins_only and outputs == 1 else empty_table(design.n_rows, max(outputs, 2))
     )
     sweep.coef, sweep.intercepts, sweep.out = data(weights), data(intercepts), data(result)
     if sweep.total()[0]:

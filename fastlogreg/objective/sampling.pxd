@@ -7,7 +7,6 @@ cdef class RowSampler:
     cdef Design design
     cdef ndarray row_weights, covered, leverages, priors
 
-    cdef double setup_cost(self, double rows, double columns) noexcept
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift)
     cdef int cover(self, double rows, ndarray columns) except -1
     cdef int thin(self, ndarray weights, double rows, ndarray leverages, ndarray priors) except -1

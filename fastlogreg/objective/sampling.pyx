@@ -5,14 +5,12 @@ Leverages come from a uniform pilot sample, as in Cohen et al. (2015), "Uniform 
 approximation", and are measured along a few random directions.
 """
 
-from libc.math cimport fabs
-from libc.stdint cimport uint64_t
-
 from fastlogreg.objective.arrays cimport (
     copy_of, data, dot, empty, full, index_data, kernels, length, row_stride, zeros,
 )
 from fastlogreg.objective.cholesky cimport factor, factor_cost, solve_upper
 from fastlogreg.objective.design cimport RowBlock
+from fastlogreg.objective.shuffling cimport Random, draw
 from fastlogreg.objective.sweep cimport Sweep
 
 import numpy as np
@@ -45,11 +43,6 @@ cdef class RowSampler:
     def __cinit__(self, Design design, ndarray row_weights):
         self.design, self.row_weights = design, row_weights
 
-    cdef double setup_cost(self, double rows, double columns) noexcept:
-        if self.leverages is not None:
-            return 0
-        return self.design.gram_cost(rows, columns) + factor_cost(columns) + self.design.pass_cost(PROBES) / 2
-
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift):
         """`Design.gram` from about `rows` rows, or from all if there are no more. It overwrites `weights`."""
         if rows < self.design.n_rows:
@@ -74,7 +67,7 @@ cdef class RowSampler:
         cdef ndarray ones = full(design.n_rows, 1)
         cdef ndarray weights = ones if self.row_weights is None else np.abs(self.row_weights)
         self.covered = zeros(design.n_columns)
-        if design.n_rows < 8 * count:  # every row has a high leverage
+        if design.n_rows < 8 * max(rows, count):  # so many rows are kept that leverages would not repay their cost
             self.covered[:], self.leverages, self.priors = 1, ones, weights
             return 0
         if 2 * count > design.n_columns:
@@ -93,12 +86,11 @@ cdef class RowSampler:
         # With U'U the pilot and s random signs, the leverage of row a is the mean of (a . U^-1 s)^2.
         cdef Leverages sweep = Leverages()
         cdef ndarray probes = zeros(design.n_columns * PROBES), probe = empty(count + 1)
-        cdef uint64_t random = 1
+        cdef Random random = 0
         sweep.prepare(design, PROBES, None, 0)
         for k in range(PROBES):
             for c in range(count + 1):
-                random = random * 6364136223846793005ULL + 1442695040888963407ULL  # Knuth's MMIX generator
-                data(probe)[c] = 1 if random >> 63 else -1
+                data(probe)[c] = 2 * draw(&random, 2) - 1
             solve_upper(pilot, data(probe))
             sweep.intercepts[k] = data(probe)[0]
             for c in range(count):

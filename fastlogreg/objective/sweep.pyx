@@ -47,8 +47,8 @@ cdef class Sweep(Task):
         cdef double* values = self.block_data + lane * (2 * size + self.stride)
         cdef double* sums = self.sums.starts[lane]
         cdef RowBlock block = RowBlock(
-            item, start, min(self.block_rows, self.design.n_rows - start), self.outputs, self.stride, values,
-            values + size,
+            item, start, min(self.block_rows, self.design.n_rows - start), self.outputs, self.stride,
+            self.lanes * self.block_rows, values, values + size,
         )
         if item == lane:
             memset(sums, 0, self.n_sums * sizeof(double))

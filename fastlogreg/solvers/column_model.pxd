@@ -18,10 +18,9 @@ cdef class ColumnModel(Quadratic):
     cdef Changes changes_made
     cdef const double* couplings
     cdef const double* first_slopes
+    cdef bint crawling
 
     cdef int measure(self) except -1
     cdef Changes no_changes(self)
     cdef double response(self, Changes changes, Py_ssize_t a) noexcept nogil
     cdef void record(self, Changes changes, Py_ssize_t a, double step) noexcept nogil
-    cdef ndarray face_product(self, ndarray direction)
-    cdef ndarray face_step(self, ndarray gradient, double tolerance)

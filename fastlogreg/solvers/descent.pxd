@@ -4,11 +4,14 @@ from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty
 
 
+cdef double LEAN
+
+
 cdef class Descent:
     cdef Objective objective
     cdef Penalty penalty
-    cdef ndarray point, gradient
-    cdef double value, promise, goal, gap, best_gap, spent
+    cdef ndarray point, gradient, model_indices, model_diagonal
+    cdef double value, promise, goal, gap, best_gap, spent, lean
     cdef int idle
     cdef str status
 
@@ -18,6 +21,7 @@ cdef class Descent:
     cdef double search(self, ndarray destination) except -1
     cdef double target(self) noexcept
     cdef double gap_from(self, double decrease, ndarray indices, ndarray diagonal) except? -1
+    cdef double rise_bound(self, ndarray point, ndarray nearby) except? -1
     cdef bint judge(self, double gap) except -1
     cdef void settle(self) noexcept
 

@@ -1,10 +1,14 @@
 """What every solver shares: the iterate, the line search and the stopping rule."""
 
-from libc.math cimport INFINITY, fabs, isfinite
+from libc.math cimport INFINITY, fabs, isfinite, sqrt
 
 from fastlogreg.objective.arrays cimport all_finite, data, dot, index_data, length, moved
 
+import numpy as np
 import psutil
+
+LEAN = knob("LEAN", 0.4)
+cdef double LEANC = knob("LEANC", 0.8), LEANMIN = knob("LEANMIN", 1e-3)
 
 cdef double ROUNDING = 1e-14  # a relative gap that the objective's own rounding error hides
 cdef double POLISHED = 1e-28  # the same for the gradient, whose square a gap is
@@ -13,6 +17,9 @@ cdef int PATIENCE = 8  # steps without progress, within rounding error, before p
 
 cdef class Descent:
     """The current point, with F = loss + penalty as `value` and the gradient of F's smooth part.
+
+    Far from the optimum, Newton's step overshoots on rare classes and falls short on separable ones. A `lean` cures
+    both, by taking curvature where each row is headed. It fades as the steps shrink, and is 0 near the end.
 
     `promise` is the relative gap (F - F*) / F* that counts as converged. Work goes on to `goal`, which is smaller
     when polishing. `spent` is the estimated cost so far: choices follow it, never the clock.
@@ -25,7 +32,7 @@ cdef class Descent:
         self.status = "running"
 
     cdef int move_to(self, ndarray point) except -1:
-        self.value = self.objective.evaluate(point) + self.penalty.value(point)
+        self.value = self.objective.evaluate(point, self.lean) + self.penalty.value(point)
         self.point, self.gradient = point, self.penalty.add_ridge(self.objective.gradient, point)
         self.spent += self.objective.pass_cost()
         return 0
@@ -53,6 +60,8 @@ cdef class Descent:
         cdef double slope = dot(self.gradient, direction) + kink, rise, end_slope, step
         if not slope < 0:
             return 0
+        if self.lean:
+            self.lean = min(LEAN, LEANC * sqrt(-slope / fabs(start))) if -slope > LEANMIN * fabs(start) else 0
         step = min(1, 8 * fabs(start) / -slope)  # F is not negative, so a much longer step cannot pass
         for _ in range(40):
             self.move_to(destination if step == 1 else moved(origin, step, direction))
@@ -77,8 +86,11 @@ cdef class Descent:
         loss's exponential tail, as an outlier's do: once they are gone, the feature is free to move.
         """
         cdef double enough = self.promise * fabs(self.value)
+        self.model_indices, self.model_diagonal = indices, diagonal
         if 2.5 * decrease > enough:  # nothing depends on it yet
             return 10 * decrease
+        if self.objective.lean:
+            return max(10 * decrease, 2 * enough)
         cdef double drop = self.objective.curvature_drop()
         cdef const double* fading
         cdef Py_ssize_t a, index
@@ -90,6 +102,22 @@ cdef class Descent:
                 if index < self.objective.n_coefs and fading[index] > data(diagonal)[a] / 2:
                     return 1e6 * decrease
         return 2.5 * min(max(drop * drop, 1), 10) * decrease
+
+    cdef double rise_bound(self, ndarray point, ndarray nearby) except? -1:
+        """A bound on F(nearby) - F(point) from the last model's diagonal, which saves a pass; infinite without one.
+
+        It uses step' H step <= (sum(|step| sqrt(diag(H))))^2, with a wide margin for the model's age.
+        """
+        cdef Objective objective = self.objective
+        if self.model_indices is None or objective.n_outputs > 1:
+            return INFINITY
+        if length(self.model_indices) < objective.size - (not objective.fit_intercept):
+            return INFINITY
+        cdef ndarray step = moved(nearby, -1, point), negated = -objective.shift()
+        cdef double first_order = dot(self.gradient, step) + self.penalty.l1_change(point, nearby)
+        if self.penalty.free_intercept:
+            objective.uncentre_step(data(step), data(negated))
+        return first_order + 100 * (np.abs(step[self.model_indices]) * np.sqrt(self.model_diagonal)).sum() ** 2
 
     cdef bint judge(self, double gap) except -1:
         """Record an upper estimate of F - F*, and say whether the fit is over."""

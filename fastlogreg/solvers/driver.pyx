@@ -7,7 +7,7 @@ from numpy cimport ndarray
 from fastlogreg.objective.arrays cimport copy_of, data, length, zeros
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty
-from fastlogreg.solvers.descent cimport Descent, Method, knob
+from fastlogreg.solvers.descent cimport LEAN, Descent, Method, knob
 from fastlogreg.solvers.dual cimport dual_start
 from fastlogreg.solvers.newton cimport NewtonCG, NewtonCholesky
 from fastlogreg.solvers.preconditioners cimport Preconditioner
@@ -79,6 +79,8 @@ cdef Method begin(Descent descent, str solver, ndarray guess, seed):
     """Place the descent at its start, and return the method to run from there."""
     cdef Descent coarse = coarse_descent(descent) if guess is None and solver not in ("sag", "saga") else None
     cdef Preconditioner inherited = None
+    if guess is None and coarse is None and solver in ("auto", "lbfgs"):
+        descent.lean = LEAN
     if coarse is not None:
         begin(coarse, "auto", None, seed).run(30)
         guess = coarse.point
@@ -169,5 +171,7 @@ cdef bint survives_rounding(Descent descent, ndarray point) except -1:
     descent.penalty.clip(clipped)
     if not np.array_equal(rounded, clipped):
         return False
-    cdef double rise = descent.objective.evaluate(rounded) + descent.penalty.value(rounded) - descent.value
-    return rise <= max(descent.promise - descent.gap, descent.promise / 10) * fabs(descent.value) or descent.promise < 1e-12 and rise <= 1e-12 * fabs(descent.value)
+    cdef double room = max(descent.promise - descent.gap, descent.promise / 10, 1e-12) * fabs(descent.value)
+    return descent.rise_bound(point, rounded) <= room or (
+        descent.objective.evaluate(rounded) + descent.penalty.value(rounded) - descent.value <= room
+    )

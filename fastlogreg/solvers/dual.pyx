@@ -1,64 +1,66 @@
-"""Dual coordinate ascent, for ridge fits of wide sparse X whose rows are short beside the ridge, such as TF-IDF.
+"""Dual coordinate ascent, for wide sparse X whose rows are short beside the ridge, such as TF-IDF or one-hot codes.
 
-Yu, Huang and Lin (2011), "Dual coordinate descent methods for logistic regression and maximum entropy models".
-A free intercept would tie all rows together. Here it has a ridge about its latest value instead, which is the
-method of multipliers.
+Shalev-Shwartz and Zhang (2016), "Accelerated proximal stochastic dual coordinate ascent for regularized loss
+minimization". A free intercept would tie all rows together. Here it has a ridge about its value an epoch ago
+instead, which is the method of multipliers.
 """
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, fabs, log
-from libcpp.random cimport mt19937_64
-from numpy cimport ndarray
 
 from fastlogreg.kernels.table cimport Ascent
-from fastlogreg.objective.arrays cimport copy_of, data, empty, full, index_data, kernels, length, zeros
+from fastlogreg.objective.arrays cimport copy_of, data, dot, full, index_data, length, zeros
 from fastlogreg.objective.design cimport Design
 from fastlogreg.objective.objective cimport Objective
+from fastlogreg.objective.penalty cimport Penalty, shrink
+from fastlogreg.objective.shuffling cimport Random, shuffle
 from fastlogreg.solvers.descent cimport knob
-from fastlogreg.solvers.stochastic cimport rows_per_call, shuffle
+from fastlogreg.solvers.stochastic cimport rows_per_call
 
 import numpy as np
 
-cdef double STIFFEST = knob("STIFF", 200), KAPPA = knob("KAPPA", 0.03), TRACE = knob("TRACE", 0), DUALROW = knob("DUALROW", 20)
-cdef double NEAR_ZERO = 1e-12  # the probability that other classes start with
+cdef double STIFFEST = knob("STIFF", 100)  # the mean of weight * |x|^2 / l2, beyond which ascent is too slow
+cdef double INTERCEPT_SHARE = 0.03  # the intercept's square, beside that of a typical row
+cdef double NEAR_ZERO = 1e-12  # the probability that the other classes start with
+cdef double RELAX = knob("RELAX", 1), TRACE = knob("TRACE", 0)
 
 
 cdef class DualAscent:
+    """`sums` holds the kernel's v and then the intercepts, whose ridge is about `anchors`."""
+
     cdef Objective objective
     cdef Design design
-    cdef ndarray point, duals, norms, order, scratch, anchors
-    cdef Py_ssize_t classes
-    cdef double ridge, intercept_norm
-    cdef mt19937_64 random
+    cdef ndarray sums, anchors, duals, norms, order, scratch
+    cdef double ridge, threshold, intercept_norm
+    cdef Random random
 
-    def __cinit__(self, Descent descent, ndarray start, ndarray norms, double mean_norm):
+    def __cinit__(self, Descent descent, ndarray start, ndarray norms):
         cdef Objective objective = descent.objective
-        self.objective, self.design = objective, objective.design.without_duplicates()
-        self.point, self.norms, self.ridge = copy_of(start), norms, data(descent.penalty.l2)[0]
-        self.classes, self.order = max(objective.n_outputs, 2), np.arange(objective.loss.n_rows, dtype=np.intp)
-        self.intercept_norm = KAPPA * mean_norm if objective.fit_intercept else 0
-        self.scratch = zeros(3 * self.classes + 24)
-        self.anchors = start[objective.n_coefs:].copy()
-        targets = objective.loss.targets
-        if objective.loss.coupled:
-            q = targets[:, None] == np.arange(self.classes)
-        else:
-            q = np.stack([1 - targets, targets], axis=1)
-        self.duals = np.hstack([np.log(q + NEAR_ZERO), q])
+        self.objective, self.design, self.norms = objective, objective.design.without_duplicates(), norms
+        self.sums, self.anchors = copy_of(start), start[objective.n_coefs:].copy()
+        self.ridge = data(descent.penalty.l2)[0]
+        self.threshold = 0 if descent.penalty.smooth else data(descent.penalty.l1)[0] / self.ridge
+        self.intercept_norm = INTERCEPT_SHARE * norms.mean() if objective.fit_intercept else 0
+        self.order, self.scratch = np.arange(length(norms), dtype=np.intp), zeros(3 * objective.n_outputs + 24)
+        q = self.targets().clip(NEAR_ZERO, 1 - NEAR_ZERO)
+        self.duals = np.hstack([np.log(q if objective.loss.coupled else q / (1 - q)), self.targets()])
 
-    cdef double epoch(self) except -1:
-        """Visit every row, and return the duality gap as it looked along the way."""
+    cdef ndarray targets(self):
+        labels = self.objective.loss.targets[:, None]
+        return 1.0 * (labels == np.arange(self.objective.n_outputs)) if self.objective.loss.coupled else labels
+
+    cdef double epoch(self) except? -1:
+        """Visit every row, and return an estimate of the rise in the dual objective."""
         cdef Objective objective = self.objective
-        cdef double gap = 0
+        cdef double gain = 0
         cdef Ascent call = Ascent(
             objective.n_features, objective.n_outputs, 0, index_data(self.order), objective.loss.weight_data,
-            data(objective.offset), data(self.norms), self.ridge, self.intercept_norm, data(self.point),
-            data(self.duals), data(self.scratch), &gap,
+            data(objective.offset), data(self.norms), 1 / self.ridge, self.threshold, self.intercept_norm, RELAX,
+            data(self.sums), data(self.duals), data(self.scratch), &gain,
         )
         cdef Py_ssize_t left = length(self.order)
-        intercepts = self.point[objective.n_coefs:]
+        intercepts = self.sums[objective.n_coefs:]
         self.anchors, intercepts[...] = intercepts.copy(), 2 * intercepts - self.anchors
-        shuffle(self.random, index_data(self.order), left)
+        shuffle(&self.random, index_data(self.order), left)
         while left:
             call.count = min(left, rows_per_call(objective))
             with nogil:
@@ -66,27 +68,41 @@ cdef class DualAscent:
             call.order += call.count
             left -= call.count
             PyErr_CheckSignals()
-        return gap
+        return gain
 
-    cdef double dual_value(self) except? -1:
-        """A lower bound on F*. With intercepts the residuals must sum to zero: allow for the cost of making them."""
+    cdef ndarray point(self):
+        cdef ndarray point = copy_of(self.sums)
+        cdef double* values = data(point)
+        cdef Py_ssize_t i
+        for i in range(self.objective.n_coefs if self.threshold else 0):
+            values[i] = shrink(values[i], self.threshold, -1e308, 1e308)
+        return point
+
+    cdef double lower_bound(self) except? -1:
+        """The dual objective, less the most that it could cost to make the residuals sum to zero, as they must."""
         cdef Objective objective = self.objective
-        cdef const double* point = data(self.point)
-        cdef const double* offset = data(objective.offset)
-        cdef const double* duals
-        cdef Py_ssize_t outputs = objective.n_outputs, skipped = self.classes - outputs, i, k
-        cdef double value = -self.ridge * kernels.dot(point, point, objective.n_coefs) / 2, term, residual, target
-        for i in range(objective.loss.n_rows):
-            duals, target = data(self.duals) + 2 * self.classes * i, objective.loss.target_data[i]
-            term = -kernels.dot(duals, duals + self.classes, self.classes)
-            for k in range(outputs):
-                residual = duals[self.classes + skipped + k] - (target if skipped else k == target)
-                term += residual * (point[objective.n_coefs + k] + (offset[i * outputs + k] if offset else 0))
-            value += term * (objective.loss.weight_data[i] if objective.loss.weight_data else 1)
-        if self.intercept_norm:
-            excess = self.point[objective.n_coefs:] - self.anchors  # -intercept_norm * sum(residuals) / ridge
-            value -= 2 * self.ridge * (excess ** 2).sum() / (KAPPA * self.intercept_norm)
-        return value
+        cdef ndarray coef = self.point()[:objective.n_coefs], intercepts = self.sums[objective.n_coefs:]
+        logs, q = self.duals[:, :objective.n_outputs], self.duals[:, objective.n_outputs:]
+        shifts = intercepts if objective.offset is None else intercepts + objective.offset.reshape(q.shape)
+        rows = ((q - self.targets()) * shifts - q * logs).sum(axis=1)
+        if not objective.loss.coupled:
+            rows += np.maximum(logs[:, 0], 0) + np.log1p(np.exp(-np.abs(logs[:, 0])))
+        cdef double bound = (rows if objective.loss.weights is None else rows * objective.loss.weights).sum()
+        if self.intercept_norm:  # intercepts - anchors = -intercept_norm * sum(residuals) / ridge
+            bound -= 2 * self.ridge * ((intercepts - self.anchors) ** 2).sum() / INTERCEPT_SHARE / self.intercept_norm
+        return bound - self.ridge * dot(coef, coef) / 2
+
+
+cdef bint suits_dual(Descent descent) except -1:
+    cdef Objective objective = descent.objective
+    cdef Penalty penalty = descent.penalty
+    return (
+        objective.design.has_sparse_rows() and objective.pass_cost() > 200e3
+        and objective.n_features > max(1000, objective.loss.n_rows / 4)
+        and penalty.uniform and data(penalty.l2)[0] > 0 and objective.fit_intercept == penalty.free_intercept
+        and objective.n_intercepts == objective.n_outputs
+        and objective.loss.lightest_weight() > 0 and objective.loss.class_totals().all()
+    )
 
 
 cdef bint dual_start(Descent descent, ndarray start) except -1:
@@ -94,36 +110,29 @@ cdef bint dual_start(Descent descent, ndarray start) except -1:
 
     Leaves the descent at the result, and judged. Returns False, having done nothing, if the problem does not suit.
     """
+    if not suits_dual(descent):
+        return False
     cdef Objective objective = descent.objective
-    cdef Design design = objective.design
-    ridges = descent.penalty.l2[:objective.n_coefs]
-    if not (
-        descent.penalty.smooth and objective.pass_cost() > 200e3 and design.has_sparse_rows()
-        and objective.n_features > max(1000, design.n_rows / 4) and design.n_entries * objective.n_outputs > DUALROW * design.n_rows
-        and objective.n_intercepts == objective.n_outputs and objective.fit_intercept == descent.penalty.free_intercept
-        and objective.loss.lightest_weight() > 0 and objective.loss.class_totals().all() and ridges.min() == ridges.max() > 0
-    ):
+    cdef ndarray norms = zeros(objective.loss.n_rows), weights = objective.loss.weights
+    objective.design.without_duplicates().add_row_norms(None, full(objective.n_features, 1), norms)
+    if not 0 < (norms if weights is None else norms * weights).mean() <= STIFFEST * data(descent.penalty.l2)[0]:
         return False
-    cdef ndarray norms = zeros(design.n_rows)
-    design.without_duplicates().add_row_norms(None, full(objective.n_features, 1), norms)
-    cdef double mean_norm = norms.mean()
-    if not (mean_norm if objective.loss.weights is None else (norms * objective.loss.weights).mean()) <= STIFFEST * ridges[0]:
-        return False
-    cdef DualAscent ascent = DualAscent(descent, start, norms, mean_norm)
-    cdef list gaps = []
-    cdef double value = 0, gain
-    for _ in range(60):
-        gaps.append(ascent.epoch())
-        value = ascent.dual_value()
+    cdef DualAscent ascent = DualAscent(descent, start, norms)
+    cdef list gains = [ascent.epoch(), ascent.epoch()]
+    cdef double bound = ascent.lower_bound(), gap_per_gain = 1, gain, gap
+    descent.lean = 0
+    while len(gains) < 5 or gains[len(gains) - 1] < gains[len(gains) - 4] / 2.5:
+        gain = ascent.epoch()
+        gains.append(gain)
         if TRACE:
-            descent.start_at(copy_of(ascent.point))
-            print(len(gaps), gaps[len(gaps) - 1] / value, descent.value / value - 1, descent.value)
-        if len(gaps) > 1 and gaps[len(gaps) - 1] ** 2 <= gaps[len(gaps) - 2] * max(descent.goal, descent.promise) * value:
-            descent.start_at(copy_of(ascent.point))
-            if descent.value - value <= descent.promise * value:
-                descent.judge(max(descent.value - value, 1e-15 * value))
+            print(len(gains), gain / bound)
+        if gap_per_gain * gain <= descent.promise * abs(bound):
+            descent.start_at(ascent.point())
+            bound = ascent.lower_bound()
+            gap = max(descent.value - bound, 1e-15 * bound)  # the difference has rounding error
+            if gap <= descent.promise * bound:
+                descent.judge(gap)
                 return True
-        if len(gaps) > 5 and not gaps[len(gaps) - 1] < gaps[len(gaps) - 4] / 4:
-            break
-    descent.start_at(ascent.point)
+            gap_per_gain = 0.8 * gap / gain
+    descent.start_at(ascent.point())
     return True

@@ -20,9 +20,9 @@ cdef double ROWPASS = knob("ROWPASS", 0.3)
 cdef double sample_rows(Objective objective, double features, double terms, double density) noexcept:
     """`density` rows per feature, or more if they cost little beside a pass; infinity if sampling saves little."""
     cdef double n_rows = objective.loss.n_rows
-    cdef double exact = objective.hessian_cost(n_rows, features, terms) - objective.hessian_cost(0, features, terms)
+    cdef double exact = objective.hessian_cost(INFINITY, features, terms) - objective.hessian_cost(0, features, terms)
     cdef double rows = max(density * (features + 1), n_rows * ROWPASS * objective.pass_cost() / exact)
-    return rows if rows < n_rows / 2 and exact > 100e3 else INFINITY
+    return rows if objective.rows_per_term(rows, terms) < n_rows / 2 and exact > 100e3 else INFINITY
 
 
 cdef Plan whole_plan(Objective objective, double rows) noexcept:
@@ -43,25 +43,43 @@ cdef Plan choose_plan(Objective objective, double budget, double density) noexce
     cdef Plan plan
     if 8 * whole_size(objective) ** 2 + working <= memory:
         plan = whole_plan(objective, sample_rows(objective, features, objective.loss.n_terms, density))
-        while plan.cost > budget and min(plan.rows, objective.loss.n_rows) >= 2 * FEWEST_ROWS * features:
-            plan = whole_plan(objective, min(plan.rows, objective.loss.n_rows) / 2)
+        while plan.cost > budget and min(plan.rows, objective.loss.n_rows) > WFEW * features > 0:
+            plan = whole_plan(objective, max(min(plan.rows, objective.loss.n_rows) * 0.7, WFEW * features))
         if plan.cost <= budget:
             return plan
     plan = Plan(False, objective.n_features, 0, 0)
     while plan.head >= min(SMALLEST_HEAD, objective.n_features) and plan.head:
         features = plan.head
-        plan.rows = sample_rows(objective, features, outputs, HEAD_ROWS)
+        if outputs == 1 and objective.design.dense and "graded" not in objective.cache:
+            break
+        plan.rows = sample_rows(objective, features, outputs, FEWEST_ROWS if objective.design.dense else HEAD_ROWS)
         plan.cost = diagonal + objective.hessian_cost(plan.rows, features, outputs)
         plan.cost += outputs * cholesky.factor_cost(features)
-        if plan.cost <= budget and 8 * features * features * (outputs + 2) <= memory:
+        if plan.cost <= budget and 8 * features * features * (outputs + 2) <= memory and (
+            objective.design.dense or plan.cost <= budget / 10 or head_is_light(objective, features)
+        ):
             return plan
+        if objective.design.dense and "graded" not in objective.cache:
+            break  # the tail would be as tangled as the head
         plan.head = plan.head * 3 // 4
     return Plan(False, 0, 0, diagonal)
 
 
+cdef bint head_is_light(Objective objective, double head) noexcept:
+    """Whether a head of sparse features is cheap to form and to apply. Otherwise it seldom repays its cost."""
+    cdef double pass_cost = objective.design.pass_cost(1), rows = objective.loss.n_rows
+    cdef double forming = objective.design.gram_cost(rows, head) - objective.design.gram_cost(0, head)
+    return forming <= FORM * pass_cost and 0.25 * head * head <= APPLY * pass_cost
+
+
 cdef Preconditioner build(Objective objective, Penalty penalty, Plan plan):
     """A preconditioner at the objective's last evaluation."""
-    return Whole(objective, penalty, plan) if plan.whole else ByOutput(objective, penalty, plan)
+    if not plan.whole:
+        return ByOutput(objective, penalty, plan)
+    cdef Preconditioner whole = Whole(objective, penalty, plan)
+    if whole.blind and plan.rows < objective.loss.n_rows:
+        return Whole(objective, penalty, whole_plan(objective, INFINITY))
+    return whole
 
 
 cdef Py_ssize_t reference_class(Objective objective) except -2:
@@ -134,7 +152,7 @@ cdef class Whole(Preconditioner):
             row = data(self.factor) + a * row_stride(self.factor)
             row[a] += data(penalty.l2)[chosen[a]]
             data(self.diagonal)[a] = row[a]
-            self.blind |= row[a] == 0
+            self.blind |= row[a] == 0 and data(objective.gradient)[chosen[a]] != 0
             if not isfinite(row[a]):
                 raise FloatingPointError("The Hessian is not finite.")
             b = a
@@ -166,6 +184,7 @@ cdef class ByOutput(Preconditioner):
 
     cdef ndarray inverse, head, gathered, intercept_factor
     cdef list factors
+    cdef double boost
 
     def __cinit__(self, Objective objective, Penalty penalty, plan):
         self.plan = plan
@@ -184,12 +203,13 @@ cdef class ByOutput(Preconditioner):
                     data(diagonal)[i] = max(square - mean * data(firsts)[i], cholesky.DAMPING * square)
                     data(firsts)[i] = data(shift)[j] + mean
             self.centres = firsts
-        self.factors = []
+        # With more features than rows, most directions have the ridge alone, and the diagonal would distort them.
+        self.factors, self.boost = [], BOOST if objective.n_features > objective.loss.n_rows else 1
         if self.plan.head:
             self.factor_head(diagonal, shift)
         self.inverse = zeros(objective.size)
         for i in range(objective.n_coefs):
-            square = data(diagonal)[i] * TAIL + l2[i]
+            square = data(diagonal)[i] + l2[i] * self.boost
             data(self.inverse)[i] = 1 / square if square else 0
         if objective.n_intercepts > outputs:
             intercepts = np.arange(objective.n_coefs, objective.size, dtype=np.intp)
@@ -214,7 +234,7 @@ cdef class ByOutput(Preconditioner):
         for k in range(outputs):
             gram = objective.output_gram(k, self.head, self.plan.rows, shift)
             for c in range(count):
-                data(gram)[(c + 1) * (row_stride(gram) + 1)] += l2[head[c] * outputs + k]
+                data(gram)[(c + 1) * (row_stride(gram) + 1)] += l2[head[c] * outputs + k] * self.boost
             cholesky.factor(gram[1:, 1:] if shift is None else gram, threads)
             self.factors.append(gram[1:, 1:])
         return 0
@@ -248,4 +268,4 @@ cdef class ByOutput(Preconditioner):
         return 0
 
 
-cdef double TAIL = knob("TAIL", 1)
+cdef double WFEW = knob("WFEW", 10), BOOST = knob("BOOST", 20), FORM = knob("FORM", 4), APPLY = knob("APPLY", 0.07)

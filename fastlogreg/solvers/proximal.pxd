@@ -8,6 +8,7 @@ cdef class ProximalNewton(Method):
     cdef str requested
     cdef double density, last_decrease, column_sweeps
     cdef Quadratic model
+    cdef bint backtracked, crawled
 
     cdef Quadratic minimised_model(self, ndarray indices, bint complete)
 

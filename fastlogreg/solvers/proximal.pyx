@@ -12,14 +12,16 @@ from fastlogreg.objective.arrays cimport data, empty_indices, index_data, length
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty
 from fastlogreg.solvers.column_model cimport ColumnModel
-from fastlogreg.solvers.descent cimport knob, memory_allowance, require_memory
+from fastlogreg.solvers.descent cimport LEAN, knob, memory_allowance, require_memory
 from fastlogreg.solvers.gram_model cimport GramModel
 from fastlogreg.solvers.preconditioners cimport sample_rows
 
 import numpy as np
 
 cdef double TRACE = knob("TRACE", 0), GROW = knob("GROW", 1), LEAST = knob("LEAST", 50), PDENS = knob("PDENS", 40)
-cdef double OGROW = knob("OGROW", 1), OLEAST = knob("OLEAST", 100), INNER = knob("INNER", 0.01), SWEEPS = knob("SWEEPS", 8)
+cdef double OGROW = knob("OGROW", 1.5), OLEAST = knob("OLEAST", 100), INNER = knob("INNER", 0.25), ICOEF = knob("ICOEF", 2), IMIN = knob("IMIN", 0.01), SWEEPS = knob("SWEEPS", 8)
+cdef Py_ssize_t AHEAD = <Py_ssize_t> knob("AHEAD", 8)
+cdef double LDIV = knob("LDIV", 10)
 cdef double ITOL = knob("ITOL", 0.02), FRAC = knob("FRAC", 0.3)
 
 
@@ -79,13 +81,14 @@ cdef class ProximalNewton(Method):
         cdef Descent descent = self.descent
         cdef ndarray indices
         cdef bint complete
-        indices, complete = working_set(descent, GROW, <Py_ssize_t> max(LEAST, sqrt(descent.objective.size)), False)
+        cdef Py_ssize_t least = <Py_ssize_t> max(LEAST, min(descent.objective.size, descent.objective.loss.n_rows) / LDIV)
+        indices, complete = working_set(descent, GROW, least, False)
         cdef Quadratic model = self.minimised_model(indices, complete)
         cdef double gap = descent.gap_from(model.decrease, indices, model.diagonal())
         if TRACE:
             print("   ", self.name, descent.objective.n_features, length(indices), model.face.size(), complete, descent.value, "%.1e drop %.1e sweeps %.0f" % (model.decrease / descent.value, descent.objective.curvature_drop(), model.spent / (model.sweep_cost + 1)))
-        if model.decrease > self.last_decrease / 10 and descent.objective.curvature_drop() < 2:
-            self.density *= 4
+        if self.last_decrease / 5 < model.decrease < 1e-2 * descent.value or self.backtracked:
+            self.density *= 3
         descent.spent += model.spent
         self.model = model
         return descent.judge(gap if complete else max(gap, 2 * descent.promise * fabs(descent.value)))
@@ -98,7 +101,9 @@ cdef class ProximalNewton(Method):
             return 0
         descent.objective.mark_curvature()
         self.last_decrease = self.model.decrease
-        if not descent.search(descent.balanced(self.model.destination())):
+        cdef double share = descent.search(descent.balanced(self.model.destination()))
+        self.backtracked = share < 0.3
+        if not share:
             if self.density == INFINITY:
                 descent.settle()
             self.density = INFINITY
@@ -116,24 +121,30 @@ cdef class ProximalNewton(Method):
         cdef double share = length(indices) / <double> objective.n_features
         cdef double sweep_cost = objective.design.pass_cost(1) * (2 * share if objective.design.dense else 2 * sqrt(share))
         cdef double certify_below = descent.target() if complete else 0
-        cdef double tolerance = min(INNER, max(sqrt(self.last_decrease / fabs(descent.value)), INNER / 10))
+        cdef double tolerance = min(INNER, max(ICOEF * sqrt(self.last_decrease / fabs(descent.value)), IMIN))
         if self.requested == "newton-cd-gram":
             require_memory(self.requested, size)
         elif 24 * size * size > memory_allowance(objective):
             gram_cost = INFINITY
         if self.requested == "auto":
             self.name = "newton-cd" if gram_cost > self.column_sweeps * sweep_cost else "newton-cd-gram"
-        cdef Quadratic columns = None
+        cdef ColumnModel columns = None
         if self.name == "newton-cd":
-            columns = ColumnModel(descent, indices)
+            if not objective.design.dense and not objective.columns().holds(objective.features_of(indices)):
+                # Each packing scans all of X, so take those likely to be needed next as well.
+                objective.columns().require(objective.features_of(working_set(descent, 3, AHEAD * length(indices), True)[0]))
+            columns = ColumnModel(descent, indices, self.crawled)
             if columns.minimise(tolerance, certify_below, gram_cost):
                 self.column_sweeps = max(SWEEPS, columns.spent / sweep_cost) if sweep_cost else SWEEPS
+                self.crawled = columns.crawling
                 return columns
             self.column_sweeps = 2 * columns.spent / sweep_cost
         cdef GramModel gram = GramModel(descent, indices, rows)
+        if rows < INFINITY and not gram.diagonal().all():  # the sample missed a column
+            gram = GramModel(descent, indices, INFINITY)
         if columns is not None:
             gram.resume(columns)
-        gram.minimise(INNER / 100, certify_below, INFINITY)
+        gram.minimise(3e-4, certify_below, INFINITY)
         return gram
 
 
@@ -150,7 +161,7 @@ cdef class WorkingSets(Method):
         cdef ndarray indices, features = None, point
         cdef bint complete = False
         if objective.design.dense and objective.n_features > 4 * OLEAST:
-            indices, complete = working_set(descent, OGROW, <Py_ssize_t> OLEAST, True)
+            indices, complete = working_set(descent, OGROW, <Py_ssize_t> max(OLEAST, min(objective.n_features / 16, objective.loss.n_rows / 8)), True)
             features = objective.features_of(indices)
         if features is None or not 0 < length(features) <= FRAC * objective.n_features:
             self.part = None
@@ -168,6 +179,7 @@ cdef class WorkingSets(Method):
         point = zeros(objective.size)
         point[self.indices] = inner.point
         cdef double before = descent.value
+        descent.lean = LEAN if descent.lean and before > 1.01 * inner.value else 0
         descent.move_to(point)
         self.name, self.covered = self.part.name, not self.outsiders()
         descent.gap = inner.gap if self.covered else max(before / descent.value - 1, inner.gap, 2 * descent.promise)
@@ -180,6 +192,7 @@ cdef class WorkingSets(Method):
         self.part, self.features, self.indices = None, features, descent.objective.indices_of(features)
         cdef Objective objective = descent.objective.on_design(descent.objective.design.take_columns(features))
         cdef Descent inner = Descent(objective, descent.penalty.derived(self.indices, 1), descent.promise, descent.goal)
+        inner.lean = descent.lean
         inner.start_at(descent.point[self.indices])
         self.part = ProximalNewton(inner, self.whole.requested)
         return 0

@@ -2,6 +2,7 @@ from libcpp.vector cimport vector
 from numpy cimport ndarray
 
 from fastlogreg.solvers.descent cimport Descent
+from fastlogreg.objective.shuffling cimport Random
 
 
 cdef struct Coordinate:
@@ -12,8 +13,9 @@ cdef class Quadratic:
     cdef Descent descent
     cdef ndarray indices, intercepts, centres, coupling, slopes, pull, intercept_factor
     cdef vector[Coordinate] coordinates
-    cdef vector[Py_ssize_t] face
-    cdef Py_ssize_t size, n_free, changes, certified
+    cdef vector[Py_ssize_t] face, order
+    cdef Random random
+    cdef Py_ssize_t size, n_free, changes
     cdef double decrease, sweep_cost, spent
 
     cdef int eliminate_intercepts(self, ndarray matrix) except -1
@@ -22,9 +24,10 @@ cdef class Quadratic:
     cdef double refine_cost(self) noexcept
     cdef int refine(self, double tolerance) except -1
     cdef double assign(self, Py_ssize_t a, double value, double slope) noexcept nogil
-    cdef double sweep(self, bint everywhere) except? -1
-    cdef double sweep_over(self, const Py_ssize_t* chosen, Py_ssize_t count) noexcept nogil
-    cdef int minimise(self, double tolerance, double certify_below, double budget) except -1
+    cdef double sweep(self) except? -1
+    cdef double visit_coordinates(self) noexcept nogil
+    cdef double negligible(self, double tolerance, double pending) noexcept
+    cdef bint minimise(self, double tolerance, double certify_below, double budget) except -1
     cdef ndarray diagonal(self)
     cdef ndarray destination(self)
 

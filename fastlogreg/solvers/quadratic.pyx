@@ -16,6 +16,10 @@ from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty, shrink
 from fastlogreg.objective.threads cimport worth_threads
 from fastlogreg.solvers.preconditioners cimport reference_class
+from fastlogreg.objective.shuffling cimport shuffle
+from fastlogreg.solvers.descent cimport knob
+
+cdef double FLOOR = knob("FLOOR", 3e-3)
 
 
 cdef class Quadratic:
@@ -28,6 +32,7 @@ cdef class Quadratic:
         self.descent, self.indices, self.size = descent, indices, length(indices)
         self.coordinates.resize(self.size)
         for a in range(self.size):
+            self.order.push_back(a)
             i = index_data(indices)[a]
             self.coordinates[a] = Coordinate(
                 data(descent.point)[i], data(descent.point)[i], 0, data(penalty.l1)[i], data(penalty.l2)[i],
@@ -84,12 +89,12 @@ cdef class Quadratic:
         self.move(a, step)
         return -(step * (slope + c.curvature * step / 2) + kink)
 
-    cdef double sweep_over(self, const Py_ssize_t* chosen, Py_ssize_t count) noexcept nogil:
+    cdef double visit_coordinates(self) noexcept nogil:
         cdef double gain = 0, slope, value
-        cdef Py_ssize_t position, a
+        cdef Py_ssize_t a
         cdef Coordinate* c
-        for position in range(count):
-            a = chosen[position] if chosen else position
+        shuffle(&self.random, self.order.data(), self.size)  # a fixed order is far slower on correlated columns
+        for a in self.order:
             c, slope = &self.coordinates[a], self.slope(a)
             if c.value == 0 and fabs(slope) <= c.l1 * (1 + 1e-12):  # a tie, as of duplicate columns, stays out
                 continue
@@ -101,18 +106,17 @@ cdef class Quadratic:
                 gain += self.assign(a, value, slope)
         return gain
 
-    cdef double sweep(self, bint everywhere) except? -1:
-        """Minimise along each coordinate, or each on the face, in turn. Update the face, and return the gain."""
-        cdef const Py_ssize_t* chosen = self.face.data() if not everywhere else NULL
-        cdef Py_ssize_t count = self.size if everywhere else self.face.size(), a
+    cdef double sweep(self) except? -1:
+        """Minimise along each coordinate in turn, update the face, and return the gain."""
         cdef double gain
+        cdef Py_ssize_t a
         self.changes = 0
         if worth_threads(self.sweep_cost):
             with nogil:
-                gain = self.sweep_over(chosen, count)
+                gain = self.visit_coordinates()
             PyErr_CheckSignals()
         else:
-            gain = self.sweep_over(chosen, count)
+            gain = self.visit_coordinates()
         self.face.clear()
         for a in range(self.size):
             if is_free(&self.coordinates[a]):
@@ -121,31 +125,31 @@ cdef class Quadratic:
         self.spent += self.sweep_cost
         return gain
 
-    cdef int minimise(self, double tolerance, double certify_below, double budget) except -1:
-        """Go on until a full sweep gains at most `tolerance` of the decrease. Return False if over budget first.
+    cdef bint minimise(self, double tolerance, double certify_below, double budget) except -1:
+        """Go on until a sweep gains at most `tolerance` of the decrease. Return False if over budget first.
 
         Small gains may only mean crawling. So a decrease under `certify_below`, which could end the fit, is
         believed only straight after refining.
         """
-        cdef double gain, refined_at = 0, enough
-        cdef bint everywhere = True, refined = False
-        for _ in range(100_000):
-            gain = self.sweep(everywhere)
-            enough = tolerance * self.decrease
-            if gain <= enough and everywhere:
-                if self.decrease > certify_below or refined and not self.changes or self.certified > 3:
-                    return True
-                self.certified += 1
-            elif gain <= enough or self.spent - refined_at < self.refine_cost():
-                everywhere, refined = gain <= enough, False
-                continue
-            if self.spent > budget:
-                return False
-            self.refine(tolerance)
-            refined_at, everywhere, refined = self.spent, True, True
-            if self.spent > 2000 * (self.sweep_cost + self.refine_cost()):
+        cdef double refined_at = 0
+        cdef bint small, refined = False
+        cdef int confirmations = 0
+        while self.spent < 1000 * (self.sweep_cost + self.refine_cost()):
+            small = self.sweep() <= self.negligible(tolerance, 0)
+            if small and (self.decrease > certify_below or refined and not self.changes or confirmations > 3):
                 break
+            confirmations += small
+            refined = small or self.spent - refined_at >= self.refine_cost()
+            if refined:
+                if self.spent > budget:
+                    return False
+                self.refine(tolerance)
+                refined_at = self.spent
         return True
+
+    cdef double negligible(self, double tolerance, double pending) noexcept:
+        """A gain too small to go on for, beside the decrease (with some still `pending`) or the fit's goal."""
+        return max(tolerance * (self.decrease + pending), FLOOR * self.descent.target())
 
     cdef ndarray diagonal(self):
         cdef ndarray result = empty(self.size)

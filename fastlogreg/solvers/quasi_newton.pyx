@@ -13,8 +13,8 @@ from fastlogreg.solvers.descent cimport Descent, knob
 from fastlogreg.solvers.preconditioners cimport choose_plan
 
 cdef int MOST_STEPS = 500  # with one preconditioner
-cdef double FIRST = knob("FIRST", 4), SHARE = knob("SHARE", 1), DENSITY = knob("DENSITY", 20), WAIT = knob("WAIT", 0.5)
-cdef double GAIN = knob("GAIN", 0.5), TRACE = knob("TRACE", 0), HIST = knob("HIST", 20)
+cdef double FIRST = knob("FIRST", 10), SHARE = knob("SHARE", 1), DENSITY = knob("DENSITY", 30), WAIT = knob("WAIT", 0.5)
+cdef double GAIN = knob("GAIN", 0.5), TRACE = knob("TRACE", 0), HIST = knob("HIST", 8)
 
 
 cdef class Secant:
@@ -113,7 +113,7 @@ cdef class QuasiNewton(SmoothMethod):
                 return False
             if not self.next_plan.whole and worked < descent.spent / 3:
                 return False
-        if self.preconditioner.plan.whole and self.pace < 2 and descent.objective.curvature_drop() < 2:
-            self.density *= 4  # the curvature held still, so the sample was to blame
+        if self.preconditioner.plan.whole and self.pace < 1.5 and self.decrease < 1e-3 * descent.value:
+            self.density *= 3  # slow so near the end: the sample is likely to blame
             self.next_plan = choose_plan(descent.objective, self.budget(), self.density)
         return True

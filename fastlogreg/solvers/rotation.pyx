@@ -64,6 +64,7 @@ cdef class Rotation:
                 row[j] = 0
         rotated[:, n_rows:] = self.design.array[:, self.kept]
         self.objective = objective.on_design(dense_design(rotated, self.design.n_jobs))
+        self.objective.cache["graded"] = True  # its first columns hold most of the curvature
 
     cdef ndarray forward(self, ndarray coef, ndarray intercept):
         cdef ndarray margins = np.zeros((len(coef), self.design.n_rows))
@@ -134,6 +135,7 @@ cdef Method rotated(Descent descent, method_type):
     cdef Penalty penalty = descent.penalty.derived(objective.indices_of(features), 1)
     cdef Descent inner = Descent(rotation.objective, penalty, descent.promise / 2, descent.goal / 2)
     coef, intercept = objective.unflatten(descent.point)
+    inner.lean, descent.lean = descent.lean, 0
     inner.start_at(rotation.forward(coef, intercept))
     method.descent, method.rotation, method.inner = descent, rotation, method_type(inner)
     method.name = method.inner.name

@@ -8,7 +8,7 @@ from fastlogreg.solvers.descent cimport knob, memory_allowance
 from fastlogreg.solvers.preconditioners cimport build, whole_plan
 
 cdef Py_ssize_t COARSE_STEP = 17  # prime, so that rows which repeat in a cycle are all met
-cdef double COARSE = knob("COARSE", 10), COARSECOST = knob("COARSECOST", 400e3)
+cdef double COARSE = knob("COARSE", 10), COARSECOST = knob("COARSECOST", 3e6)
 
 
 cdef ndarray null_point(Descent descent):
@@ -69,4 +69,4 @@ cdef Preconditioner coarse_preconditioner(Descent coarse):
         return None
     cdef Preconditioner preconditioner = build(objective, coarse.penalty, whole_plan(objective, INFINITY))
     preconditioner.scale, preconditioner.diagonal = 1.0 / COARSE_STEP, COARSE_STEP * preconditioner.diagonal
-    return None if preconditioner.blind else preconditioner
+    return None if not preconditioner.diagonal.all() else preconditioner

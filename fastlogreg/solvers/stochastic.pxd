@@ -1,9 +1,9 @@
-from libcpp.random cimport mt19937_64
 from numpy cimport ndarray
 
 from fastlogreg.objective.design cimport Design
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty
+from fastlogreg.objective.shuffling cimport Random
 from fastlogreg.solvers.descent cimport Method
 
 
@@ -21,7 +21,7 @@ cdef class Stochastic(Method):
     cdef Method assessor
     cdef Averages averages
     cdef ndarray inverse_scales, centres, norms
-    cdef mt19937_64 random
+    cdef Random random
     cdef Py_ssize_t epochs
     cdef double caution, gap_ratio, lowest, last_gap
 
@@ -32,4 +32,3 @@ cdef class Stochastic(Method):
 
 
 cdef Py_ssize_t rows_per_call(Objective objective) noexcept
-cdef void shuffle(mt19937_64& random, Py_ssize_t* rows, Py_ssize_t count) noexcept

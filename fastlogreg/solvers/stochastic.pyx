@@ -13,6 +13,7 @@ from fastlogreg.objective.arrays cimport (
 )
 from fastlogreg.objective.losses cimport Loss
 from fastlogreg.objective.penalty cimport shrink
+from fastlogreg.objective.shuffling cimport draw, shuffle
 from fastlogreg.solvers.descent cimport Descent, knob
 
 import numpy as np
@@ -60,7 +61,7 @@ cdef class Stochastic(Method):
 
     def __cinit__(self, Descent descent, str name, Method assessor, seed):
         self.descent, self.name, self.assessor = descent, name, assessor
-        self.random.seed(seed)
+        self.random = seed
         self.caution, self.gap_ratio, self.lowest = 1, 3, descent.value
         self.scale_columns()
         self.averages = Averages(descent.objective, descent.penalty, self.centres)
@@ -134,9 +135,9 @@ cdef class Stochastic(Method):
         if self.name == "sag":
             order = empty_indices(size)
             for i in range(size):
-                index_data(order)[i] = rows[draw(self.random, size)]
+                index_data(order)[i] = rows[draw(&self.random, size)]
             return order, None, 1 / (self.caution * size * (SAGCL * largest + CN))
-        shuffle(self.random, rows, size)
+        shuffle(&self.random, rows, size)
         for i in range(n_rows):
             copies[i] = size / (copies[i] or 1) - 1
         return order[:size], boosts, 1 / (self.caution * size * (CL * largest + CN))
@@ -191,18 +192,6 @@ cdef class Stochastic(Method):
         if descent.status == "running" and descent.gap <= descent.promise:  # polishing is for Newton's method
             self.assessor.run(100)
         return 0
-
-
-cdef inline Py_ssize_t draw(mt19937_64& random, Py_ssize_t size) noexcept:
-    return <Py_ssize_t> ((random() >> 11) * 2.0 ** -53 * size)
-
-
-cdef void shuffle(mt19937_64& random, Py_ssize_t* rows, Py_ssize_t count) noexcept:
-    """Fisher and Yates's, since the standard library's differs from one compiler to the next."""
-    cdef Py_ssize_t i, other
-    for i in range(count):
-        other = draw(random, i + 1)
-        rows[i], rows[other] = rows[other], rows[i]
 
 
 cdef Py_ssize_t rows_per_call(Objective objective) noexcept:
