@@ -12,7 +12,7 @@ cdef class Objective:
     cdef readonly Loss loss
     cdef readonly ndarray offset
     cdef readonly Py_ssize_t n_features, n_outputs, n_intercepts, n_coefs, size
-    cdef readonly bint fit_intercept
+    cdef readonly bint fit_intercept, remote
     cdef readonly ndarray point, gradient
     cdef readonly double value, lean
     cdef readonly dict cache

@@ -10,6 +10,7 @@ class Objective:
     loss: Loss
     offset: np.ndarray | None
     fit_intercept: bool
+    remote: bool
     n_features: int
     n_outputs: int
     n_intercepts: int

@@ -80,6 +80,7 @@ cdef class Objective:
     at `point`. Matrices take negative weights at their absolute value, so that they stay semidefinite.
 
     `cache` is for whatever solvers can reuse from one penalty to the next. An objective serves one thread.
+    A `remote` one has its rows elsewhere: it offers sums over them, but no rows or columns.
     """
 
     def __init__(self, Design design not None, Loss loss not None, offset=None, bint fit_intercept=True):

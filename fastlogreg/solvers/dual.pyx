@@ -21,7 +21,7 @@ import numpy as np
 cdef double STIFFEST = knob("STIFF", 100)  # the mean of weight * |x|^2 / l2, beyond which ascent is too slow
 cdef double INTERCEPT_SHARE = 0.03  # the intercept's square, beside that of a typical row
 cdef double NEAR_ZERO = 1e-12  # the probability that the other classes start with
-cdef double RELAX = knob("RELAX", 1), TRACE = knob("TRACE", 0)
+cdef double RELAX = knob("RELAX", 0.6), TRACE = knob("TRACE", 0)
 
 
 cdef class DualAscent:

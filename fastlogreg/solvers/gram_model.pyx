@@ -21,7 +21,7 @@ cdef class GramModel(Quadratic):
         cdef ndarray shift = objective.shift() if n_free else None
         for a in range(n_free + self.size):
             index_data(everything)[a] = index_data(self.intercepts)[a] if a < n_free else index_data(indices)[a - n_free]
-        self.centres = None if shift is None or not objective.design.dense else objective.per_coefficient(shift)
+        self.centres = None if shift is None else objective.per_coefficient(shift)
         self.matrix = objective.hessian(everything, rows, shift)
         self.stride = row_stride(self.matrix)
         self.entries = data(self.matrix) + n_free * (self.stride + 1)

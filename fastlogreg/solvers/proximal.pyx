@@ -122,11 +122,11 @@ cdef class ProximalNewton(Method):
         cdef double sweep_cost = objective.design.pass_cost(1) * (2 * share if objective.design.dense else 2 * sqrt(share))
         cdef double certify_below = descent.target() if complete else 0
         cdef double tolerance = min(INNER, max(ICOEF * sqrt(self.last_decrease / fabs(descent.value)), IMIN))
-        if self.requested == "newton-cd-gram":
+        if self.requested == "newton-cd-gram" or objective.remote:
             require_memory(self.requested, size)
         elif 24 * size * size > memory_allowance(objective):
             gram_cost = INFINITY
-        if self.requested == "auto":
+        if self.requested == "auto" and not objective.remote:
             self.name = "newton-cd" if gram_cost > self.column_sweeps * sweep_cost else "newton-cd-gram"
         cdef ColumnModel columns = None
         if self.name == "newton-cd":

@@ -50,6 +50,8 @@ cdef Descent coarse_descent(Descent descent):
     cdef double rows = objective.loss.n_rows / COARSE_STEP
     if objective.pass_cost() < COARSECOST or rows < 2 * COARSE * objective.size or objective.loss.lightest_weight() < 0:
         return None
+    if objective.remote:
+        return None
     cdef Objective part = objective.every_nth_row(COARSE_STEP)
     cdef ndarray totals = part.loss.class_totals()
     if not totals.min() > 0 or rows * totals.sum() < COARSE * objective.size * totals.max() and length(totals) < 0:
