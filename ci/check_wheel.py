@@ -3,9 +3,10 @@
 import re
 import subprocess
 import sys
+import tempfile
 import timeit
 import zipfile
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 from numpy._core._multiarray_umath import __cpu_features__
@@ -28,17 +29,33 @@ def check_kernels():
     assert (INSTRUCTION_SET != "baseline") == (__cpu_features__["AVX2"] and __cpu_features__["FMA3"])
 
 
-def import_seconds():
-    command = [sys.executable, "-X", "importtime", "-c", "import sklearn.linear_model, fastlogreg"]
-    report = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True
-    ).stderr
-    return int(re.search(r"(\d+) \| fastlogreg$", report, re.MULTILINE)[1]) / 1e6
+def import_seconds(statement, package, folder=None):
+    """The least time that `package` takes within this statement. The first run writes the bytecode."""
+    command = [sys.executable, "-X", "importtime", "-c", statement]
+    options = {"cwd": folder, "stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+    reports = "".join(subprocess.run(command, check=True, **options).stderr for _ in range(3))
+    return min(map(int, re.findall(rf"(\d+) \| {package}$", reports, re.MULTILINE))) / 1e6
 
 
-def check_import_time():
-    seconds = min(import_seconds() for _ in range(3))
+def empty_import_seconds():
+    """The time to import a package with as many modules as fastlogreg, all of them empty."""
+    names = [f"module{i}" for i, name in enumerate(sys.modules) if name.startswith("fastlogreg.")]
+    with tempfile.TemporaryDirectory(dir=sys.prefix) as folder:
+        package = Path(folder, "empty")
+        package.mkdir()
+        for name in names:
+            (package / f"{name}.py").touch()
+        (package / "__init__.py").write_text(f"from . import {', '.join(names)}")
+        return import_seconds("import empty", "empty", folder)
+
+
+def check_import_time(under_wine):
+    seconds = import_seconds("import sklearn.linear_model, fastlogreg", "fastlogreg")
     print(f"Importing adds {seconds * 1e3:.0f} ms to sklearn.linear_model")
+    if under_wine:  # where finding and opening any module takes milliseconds
+        overhead = empty_import_seconds()
+        print(f"As many empty modules take {overhead * 1e3:.0f} ms")
+        seconds -= overhead
     assert seconds < 0.05
 
 
@@ -60,6 +77,6 @@ def check_threads():
 if __name__ == "__main__":
     check_contents(sys.argv[1])
     check_kernels()
-    check_import_time()
+    check_import_time(under_wine="--wine" in sys.argv)
     if thread_count() > 1:
         check_threads()

@@ -29,9 +29,9 @@ away() {
 
 # check_installed PYTHON_COMMAND...: the quickstart and the tests.
 check_installed() {
-    away "$@" -c 'import fastlogreg; fastlogreg.show_versions()'
-    away "$@" examples/quickstart.py
-    away "$@" -m pytest -q
+    away "$@" -c 'import fastlogreg; fastlogreg.show_versions()' &&
+        away "$@" examples/quickstart.py &&
+        away "$@" -m pytest -q
 }
 
 # unpack_source FOLDER: the files that git does not ignore, so that a build with other flags shares nothing.
