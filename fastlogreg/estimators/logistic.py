@@ -14,7 +14,7 @@ from fastlogreg.estimators.callbacks import Hooks, fit_hooks, has_callbacks
 from fastlogreg.estimators.diagnostics import warn_unless_converged
 from fastlogreg.estimators.params import CONSTRAINTS, read_strength, starts_warm
 from fastlogreg.estimators.prediction import PredictionMixin
-from fastlogreg.estimators.problem import Problem
+from fastlogreg.estimators.problem import Problem, is_dask
 from fastlogreg.estimators.progress import Progress, progress_bar
 from fastlogreg.estimators.stamp import VersionStampMixin
 from fastlogreg.path import Model, Monitor
@@ -158,7 +158,8 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.Logist
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Training data. Float arrays and CSR or CSC matrices are read where they lie.
+            Training data. Float arrays and CSR or CSC matrices are read where they lie, and so are the
+            chunks of a Dask array or DataFrame.
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : float or array-like of shape (n_samples,), default=None
@@ -178,7 +179,7 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.Logist
             if not has_callbacks(self):
                 raise TypeError(f"{type(self).__name__}.fit got unexpected argument(s) {set(params)}.")
         alpha, l1_ratio = read_strength(self)
-        problem = Problem(self, X, y, sample_weight, offset)
+        problem = _problem_type(X)(self, X, y, sample_weight, offset)
         starts = problem.current_models() if starts_warm(self) else None
         if not (self.verbose or has_callbacks(self)):
             return self._fit(problem, alpha, l1_ratio, starts)
@@ -232,6 +233,14 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.Logist
 
     def _doc_link_url_param_generator(self) -> dict[str, str]:
         return {"estimator_module": "sklearn.linear_model", "estimator_name": type(self).__name__}
+
+
+def _problem_type(X: Any) -> type[Problem]:
+    if not is_dask(X):
+        return Problem
+    from fastlogreg.dask import ChunkedProblem
+
+    return ChunkedProblem
 
 
 def _observe(hooks: Hooks | None, progress: Progress, part: int, solution: Solution) -> bool:

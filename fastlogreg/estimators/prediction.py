@@ -1,6 +1,8 @@
 """Prediction from whatever `coef_`, `intercept_` and `classes_` hold at the time."""
 
 from copy import copy
+from functools import partial
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +13,14 @@ from sklearn.metrics import accuracy_score
 from fastlogreg.estimators.containers import FLOAT32
 from fastlogreg.estimators.inputs import non_finite_error, read_fitted_model, read_new_features, read_offset
 from fastlogreg.estimators.params import MIRRORED, ONE_VS_REST, read_scheme
+from fastlogreg.estimators.problem import is_dask
 from fastlogreg.objective import as_design, predict
 
 _FLOAT32_MAX = float(np.finfo(FLOAT32).max)
+
+
+def _dask() -> Any:
+    return import_module("fastlogreg.dask")
 
 
 def _through_margins(
@@ -58,6 +65,8 @@ class PredictionMixin:
         return self._scheme or read_scheme(self, max(n_outputs, 2))
 
     def _predict(self, X: Any, offset: ArrayLike | None, link: str, keep_float64: bool = False) -> np.ndarray:
+        if is_dask(X):
+            return _dask().predict_lazily(partial(self._predict, link=link), X, offset)
         coef, intercept = read_fitted_model(self)
         n_outputs, n_features = coef.shape
         X = read_new_features(X, self, n_features)
@@ -109,6 +118,8 @@ class PredictionMixin:
         labels : ndarray of shape (n_samples,)
             Entries of ``classes_``. A tie goes to the earlier class.
         """
+        if is_dask(X):
+            return _dask().predict_lazily(self.predict, X, offset)
         scores = self._predict(X, offset, "margin", keep_float64=True)
         return np.asarray(self.classes_).take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
@@ -167,4 +178,6 @@ class PredictionMixin:
         accuracy : float
             The weighted share of rows that are classified correctly.
         """
+        if is_dask(X):
+            return _dask().accuracy(self.predict(X, offset), y, sample_weight)
         return accuracy_score(y, self._with_offset(offset).predict(X), sample_weight=sample_weight)

@@ -41,6 +41,10 @@ class Part:
         return replace(self, weights=weights.astype(FLOAT64, copy=False))
 
 
+def is_dask(values: Any) -> bool:
+    return type(values).__module__.startswith("dask.")
+
+
 def read_feature_options(estimator: Any, options: Options, n_features: int) -> None:
     """Add the estimator's penalty factors and bounds to `options`."""
     if estimator.penalty_factor is not None:
@@ -97,6 +101,9 @@ class Problem:
         offset = None if self.offset is None else np.ascontiguousarray(self.offset[:, index])
         return Part((self.labels == index).view(np.int8), 2, weights, offset)
 
+    def objective(self, index: int) -> Objective:
+        return self.part(index).objective(self.design, self.fit_intercept)
+
     @property
     def scale(self) -> int:
         """The solver's coefficients over the estimator's."""
@@ -122,8 +129,7 @@ class Problem:
         """Fit one part."""
         alpha, l1_ratio = self.strength(alpha, l1_ratio)
         try:
-            objective = self.part(index).objective(self.design, self.fit_intercept)
-            return fit_point(objective, self.options, alpha, l1_ratio, start, monitor)
+            return fit_point(self.objective(index), self.options, alpha, l1_ratio, start, monitor)
         except FloatingPointError:
             raise self.non_finite_error() from None
 

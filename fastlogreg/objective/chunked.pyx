@@ -1,0 +1,176 @@
+"""An objective whose rows lie elsewhere, in chunks. Every sum over them is a round of communication.
+
+Chunks keep no state: each round tells them the point, so any of them can be lost and read again.
+"""
+
+from libc.math cimport INFINITY
+from numpy cimport ndarray
+
+from fastlogreg.objective.arrays cimport as_doubles, copy_of, length, new_matrix
+from fastlogreg.objective.design cimport Design
+from fastlogreg.objective.losses cimport Loss
+from fastlogreg.objective.objective cimport Objective
+
+from functools import partial
+
+import numpy as np
+
+# Costs, in the designs' units, of a round itself, of each chunk's tasks, and of reading or sending a byte.
+cdef double ROUND = 2e7, TASK = 1e6, BYTE = 0.25
+cdef double SPARSE_SLOWDOWN = 6  # per entry
+cdef Py_ssize_t LARGEST_FUSED = 512  # parameters: a Hessian of 2 MB
+cdef double FEWEST_ROWS = 100  # that a chunk adds to a sample
+
+
+cdef class ChunkedDesign(Design):
+    """The size of X and the cost of visiting it, without its entries."""
+
+    cdef Py_ssize_t n_chunks
+    cdef double slowdown
+    cdef ndarray centre
+
+    def __init__(self, Py_ssize_t n_rows, Py_ssize_t n_entries, Py_ssize_t n_chunks, centre, n_jobs=None):
+        self.centre = copy_of(as_doubles(centre))
+        self.n_rows, self.n_columns, self.n_entries = n_rows, length(self.centre), n_entries
+        self.n_chunks, self.n_jobs = n_chunks, n_jobs
+        self.slowdown = 1 if n_entries == n_rows * self.n_columns else SPARSE_SLOWDOWN
+        self.nbytes = 100_000_000  # solvers size their matrices by this, and every chunk makes its own
+
+    cdef double pass_cost(self, Py_ssize_t outputs) noexcept:
+        cdef double per_entry = 8 * BYTE + 0.05 * outputs * self.slowdown
+        return ROUND + self.n_chunks * (TASK + 8 * BYTE * self.n_columns * outputs) + self.n_entries * per_entry
+
+    cdef double gram_cost(self, double rows, double columns) noexcept:
+        cdef double entries = self.slowdown * min(<double> self.n_entries / self.n_rows, columns)
+        return rows * (6 + entries * (0.6 + entries / 100)) + 16 * BYTE * self.n_chunks * columns * columns
+
+    cpdef ndarray typical_row(self):
+        return self.centre
+
+
+cdef class ChunkedObjective(Objective):
+    """The sum of the chunks' objectives.
+
+    `total(question, combine)` must return `combine` of `question(objective)` over all chunks. `summary` is a loss
+    on a few rows that has the class totals and the lightest weight of the whole; this objective takes it over.
+
+    Where the Hessian is cheap beside a round, it is `fused`: it comes with every evaluation, as does the drop in
+    curvature, so that a Newton step takes one round.
+    """
+
+    cdef object total
+    cdef readonly bint fused
+    cdef tuple mark
+    cdef ndarray known_hessian, hessian_shift
+    cdef double known_drop
+
+    def __init__(self, total, ChunkedDesign design not None, Loss summary not None, bint fit_intercept=True):
+        summary.class_totals(), summary.lightest_weight()  # both are remembered
+        summary.n_rows = design.n_rows
+        Objective.__init__(self, design, summary, None, fit_intercept)
+        self.total, self.remote = total, True
+        self.hessian_shift = self.shift() if fit_intercept else None
+        self.fused = self.size <= LARGEST_FUSED and (
+            Objective.hessian_cost(self, INFINITY, self.n_features, summary.n_terms) <= 2 * self.pass_cost()
+        )
+
+    cdef list ask(self, question, tuple arguments, tuple mark=None):
+        """One round. Return the sums of the chunks' answers at the current point."""
+        sums, drop = self.total(partial(answer, (self.point, self.lean), mark, question, arguments), combine)
+        if mark is not None:
+            self.known_drop = drop
+        return sums
+
+    cpdef double evaluate(self, ndarray parameters, double lean=0) except? -1:
+        if self.point is not None and lean == self.lean and np.array_equal(self.point, parameters):
+            return self.value
+        self.point, self.lean, self.known_hessian, self.known_drop = parameters, lean, None, 0
+        try:
+            sums = self.ask(evaluation, (self.fused, self.hessian_shift), self.mark if self.fused else None)
+        except BaseException:
+            self.point = None
+            raise
+        self.value, self.gradient = sums[0], as_vector(sums[1])
+        if self.fused:
+            self.known_hessian = sums[2] + np.triu(sums[2], 1).T
+        return self.value
+
+    cpdef ndarray hessian_product(self, ndarray direction):
+        return as_vector(self.ask(product, (direction,))[0])
+
+    cpdef ndarray hessian(self, ndarray indices, double rows, ndarray shift):
+        if self.known_hessian is not None and shift is self.hessian_shift:
+            return as_matrix(np.triu(self.known_hessian[np.ix_(indices, indices)]))
+        self.hessian_shift = shift
+        return as_matrix(self.ask(chunk_hessian, (indices, rows / self.design.n_rows, shift))[0])
+
+    cpdef ndarray output_gram(self, Py_ssize_t output, ndarray features, double rows, ndarray shift):
+        return as_matrix(self.ask(chunk_gram, (output, features, rows / self.design.n_rows, shift))[0])
+
+    cpdef tuple moments(self, ndarray shift, double fading_below=0):
+        sums = self.ask(chunk_moments, (shift, fading_below), self.mark if fading_below else None)
+        return as_vector(sums[0]), as_vector(sums[1]), as_vector(sums[2])
+
+    cpdef int mark_curvature(self) except -1:
+        self.mark, self.known_drop = (self.point, self.lean), 1
+        return 0
+
+    cpdef double curvature_drop(self) except -1:
+        if self.mark is not None and not self.known_drop:
+            self.ask(evaluation, (False, None), self.mark)
+        return self.known_drop
+
+    cdef double hessian_cost(self, double rows, double features, double terms) noexcept:
+        return 0 if self.fused else self.pass_cost() + Objective.hessian_cost(self, rows, features, terms)
+
+
+cdef ndarray as_vector(values):
+    """A copy that the kernels can use, wherever the values came from."""
+    return None if values is None else copy_of(as_doubles(values))
+
+
+cdef ndarray as_matrix(values):
+    cdef ndarray matrix = new_matrix(len(values), len(values))
+    matrix[...] = values
+    return matrix
+
+
+def answer(tuple place, tuple mark, question, tuple arguments, Objective objective not None):
+    """Bring a chunk's objective to the solver's state. Return its terms of the sums, and its drop in curvature."""
+    if mark is not None:
+        objective.evaluate(as_vector(mark[0]), mark[1])
+        objective.mark_curvature()
+    objective.evaluate(as_vector(place[0]), place[1])
+    return question(objective, *arguments), objective.curvature_drop()
+
+
+def combine(*answers):
+    terms, drops = zip(*answers)
+    with np.errstate(all="ignore"):  # the solvers notice what is not finite
+        return [sum(column) for column in zip(*terms)], max(drops)
+
+
+def evaluation(Objective objective not None, bint fused, shift):
+    terms = [objective.value, objective.gradient]
+    return terms + chunk_hessian(objective, np.arange(objective.size), INFINITY, shift) if fused else terms
+
+
+def product(Objective objective not None, direction):
+    return [objective.hessian_product(as_vector(direction))]
+
+
+cdef double sample_size(Objective objective, double share) noexcept:
+    return max(share * objective.design.n_rows, FEWEST_ROWS)
+
+
+def chunk_hessian(Objective objective not None, indices, double share, shift):
+    return [objective.hessian(np.array(indices, np.intp), sample_size(objective, share), as_vector(shift))]
+
+
+def chunk_gram(Objective objective not None, Py_ssize_t output, features, double share, shift):
+    features = np.array(features, np.intp)
+    return [objective.output_gram(output, features, sample_size(objective, share), as_vector(shift))]
+
+
+def chunk_moments(Objective objective not None, shift, double fading_below):
+    return list(objective.moments(as_vector(shift), fading_below))
