@@ -3,14 +3,21 @@
 from fastlogreg._version import __version__
 from fastlogreg.about import show_versions
 from fastlogreg.estimators.cross_validation import LogisticRegressionCV
+from fastlogreg.estimators.fractional import FractionalLogisticRegression
 from fastlogreg.estimators.functions import logistic_path, loss_and_gradient
 from fastlogreg.estimators.logistic import LogisticRegression
+from fastlogreg.estimators.ordinal import OrdinalLogisticRegression
+from fastlogreg.inference import hosmer_lemeshow, summary
 
 __all__ = [
+    "FractionalLogisticRegression",
     "LogisticRegression",
     "LogisticRegressionCV",
+    "OrdinalLogisticRegression",
     "__version__",
+    "hosmer_lemeshow",
     "logistic_path",
     "loss_and_gradient",
     "show_versions",
+    "summary",
 ]

@@ -272,3 +272,9 @@ def read_fold(rows: Any, n_rows: int) -> np.ndarray:
         return np.arange(n_rows)[np.asarray(rows)]
     except IndexError as error:
         raise ValueError(f"cv gave a split that does not index the {n_rows} rows of X: {error}") from None
+
+
+def read_numeric_targets(y: Any, estimator: Any) -> np.ndarray:
+    """Finite floats in one dimension."""
+    y = validate_data(copy(estimator), y=_unmasked(y))
+    return check_array(y, dtype=(FLOAT64, FLOAT32), ensure_2d=False, input_name="y")

@@ -68,6 +68,11 @@ CV_CONSTRAINTS = _SHARED_CONSTRAINTS | {
     "selection": [StrOptions({"best", "1se"})],
     "use_legacy_attributes": ["boolean", _UNSET],
 }
+SINGLE_SCORE_CONSTRAINTS = CONSTRAINTS | {
+    "solver": [StrOptions(ALGORITHMS)],
+    "categories": ["array-like", None],
+    "target_bounds": ["array-like"],
+}
 
 
 def _plainly_valid(model: Any) -> bool:
@@ -98,9 +103,9 @@ def _is_unset(value: Any) -> bool:
 
 
 def read_strength(model: Any) -> tuple[float, float]:
-    """Check the parameters of a LogisticRegression, and return its alpha and L1 ratio."""
+    """Check the parameters of an estimator with one penalty, and return its alpha and L1 ratio."""
     alpha, C, ratio, penalty = model.alpha, model.C, model.l1_ratio, model.penalty
-    if not _plainly_valid(model):
+    if model._parameter_constraints is not CONSTRAINTS or not _plainly_valid(model):
         model._validate_params()
         C, ratio = 1 if _is_unset(C) else C, None if _is_unset(ratio) else ratio
     if C != 1:

@@ -35,12 +35,9 @@ def _through_margins(
     return np.exp(logs, out=logs) if link == "probability" else logs
 
 
-class PredictionMixin:
-    """The prediction methods of a linear model with a sigmoid or softmax link."""
+class OffsetMixin:
+    """A model that was fitted with an offset needs one to predict."""
 
-    classes_: np.ndarray
-    n_jobs: int | None
-    _scheme: str | None = None  # as fitted; an estimator assembled by hand follows its parameters
     _needs_offset = False
     _bound_offset: ArrayLike | None = None
 
@@ -60,6 +57,14 @@ class PredictionMixin:
                 "Pass zeros to leave the offset out."
             )
         return read_offset(offset, n_rows, n_outputs)
+
+
+class PredictionMixin(OffsetMixin):
+    """The prediction methods of a linear model with a sigmoid or softmax link."""
+
+    classes_: np.ndarray
+    n_jobs: int | None
+    _scheme: str | None = None  # as fitted; an estimator assembled by hand follows its parameters
 
     def _current_scheme(self, n_outputs: int) -> str:
         return self._scheme or read_scheme(self, max(n_outputs, 2))

@@ -1,0 +1,176 @@
+"""OrdinalLogisticRegression."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import log_expit
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags
+
+from fastlogreg.estimators.categories import Categories, read_ordered_labels
+from fastlogreg.estimators.single_score import SingleScoreModel
+from fastlogreg.estimators.weights import row_weights
+from fastlogreg.objective import OrdinalLoss
+
+_OUT_OF_REACH = 1e30  # the threshold of a first or last category that weighs nothing
+
+
+class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
+    """The proportional odds model of an ordered outcome, fitted to its optimum.
+
+    With k counting along `categories_` (McCullagh 1980, "Regression models for ordinal data")::
+
+        P(y <= k) = sigmoid(thresholds_[k] - X @ coef_)
+
+    A positive coefficient moves the outcome upwards. The penalty is that of `LogisticRegression`, and
+    leaves the thresholds free.
+
+    Parameters
+    ----------
+    categories : array-like, default=None
+        The labels from lowest to highest. By default the order is that of y, which must then hold numbers
+        or be an ordered pandas categorical or a polars Enum. Labels that y lacks are left out of the model.
+    penalty, alpha, C, l1_ratio, tol, class_weight, random_state, solver, max_iter, verbose, warm_start
+        As in `LogisticRegression`, without "liblinear". "sag" and "saga" give way to another solver.
+    n_jobs, penalty_factor, lower_bounds, upper_bounds
+        As in `LogisticRegression`.
+
+    Attributes
+    ----------
+    categories_ : ndarray of shape (n_classes,)
+        The labels from lowest to highest.
+    classes_ : ndarray of shape (n_classes,)
+        The labels in sorted order, which is that of the columns of `predict_proba`.
+    coef_ : ndarray of shape (n_features,)
+        The coefficients.
+    thresholds_ : ndarray of shape (n_classes - 1,)
+        The rising thresholds between neighbours in `categories_`.
+    n_iter_ : int
+        Iterations used.
+    solver_, n_features_in_, feature_names_in_
+        As in `LogisticRegression`.
+
+    Examples
+    --------
+    >>> from fastlogreg import OrdinalLogisticRegression
+    >>> X, y = [[1], [2], [3], [4], [5], [6]], ["low", "low", "medium", "medium", "high", "high"]
+    >>> model = OrdinalLogisticRegression(categories=["low", "medium", "high"]).fit(X, y)
+    >>> model.predict([[0], [3.5], [7]]).tolist()
+    ['low', 'medium', 'high']
+    """
+
+    fit_intercept = True
+    categories_: np.ndarray
+    thresholds_: np.ndarray
+
+    def __init__(
+        self,
+        *,
+        categories: ArrayLike | None = None,
+        penalty: str | None = "deprecated",
+        alpha: float = 1.0,
+        C: float = 1.0,
+        l1_ratio: float | None = 0.0,
+        tol: float = 1e-4,
+        class_weight: dict | str | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        solver: str = "auto",
+        max_iter: int = 100,
+        verbose: int = 0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        penalty_factor: ArrayLike | None = None,
+        lower_bounds: ArrayLike | None = None,
+        upper_bounds: ArrayLike | None = None,
+    ) -> None:
+        self.categories = categories
+        self.penalty = penalty
+        self.alpha = alpha
+        self.C = C
+        self.l1_ratio = l1_ratio
+        self.tol = tol
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.solver = solver
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.penalty_factor = penalty_factor
+        self.lower_bounds = lower_bounds
+        self.upper_bounds = upper_bounds
+
+    def _read_loss(self, y: Any, X: Any, weights: np.ndarray | None) -> tuple[OrdinalLoss, Categories]:
+        """The loss knows only the categories that have weight."""
+        classes, labels, ranks = read_ordered_labels(y, X, self)
+        if self.class_weight is not None:
+            weights = row_weights(self.class_weight, (classes, labels), weights)
+        order = np.argsort(ranks)
+        totals = np.bincount(labels, weights, len(classes))[order]
+        if totals.min() < 0:
+            raise ValueError("The fit diverges: negative weights give a class a negative total weight.")
+        weighed = totals > 0
+        if weighed.sum() < 2:
+            raise ValueError("An ordinal model needs at least 2 classes, but only one class has any weight.")
+        codes = np.maximum(np.cumsum(weighed) - 1, 0)[ranks].take(labels)
+        return OrdinalLoss(codes, weighed.sum(), weights), Categories(classes, classes[order], weighed)
+
+    def _intercepts(self, outcome: Categories) -> np.ndarray:
+        if not np.array_equal(outcome.ordered, self.categories_):
+            raise ValueError(
+                f"y has the categories {outcome.ordered.tolist()}, "
+                f"but the model was fitted on {self.categories_.tolist()}."
+            )
+        thresholds = np.asarray(self.thresholds_, np.float64)[outcome.cuts]
+        if not (np.diff(thresholds, prepend=-_OUT_OF_REACH, append=_OUT_OF_REACH) > 0).all():
+            raise ValueError("y gives weight to a category for which the fitted thresholds_ leave no room.")
+        return -thresholds
+
+    def _store_intercepts(self, intercepts: np.ndarray, outcome: Categories) -> None:
+        edges = np.array([-_OUT_OF_REACH, *-intercepts, _OUT_OF_REACH], intercepts.dtype)
+        self.thresholds_ = edges[np.cumsum(outcome.weighed)[:-1]]
+        self.classes_, self.categories_ = outcome.classes, outcome.ordered
+
+    def _log_probabilities(self, X: Any, offset: ArrayLike | None) -> tuple[np.ndarray, np.dtype]:
+        """Between thresholds a < b, P = sigmoid(b - z) sigmoid(z - a) (1 - exp(a - b)): nothing cancels."""
+        scores, dtype = self._scores(X, offset)
+        edges = np.concatenate([[-np.inf], self.thresholds_, [np.inf]])
+        ranks = np.argsort(self.categories_)
+        lower, upper = edges[ranks], edges[ranks + 1]
+        logs = log_expit(upper - scores[:, None])
+        logs += log_expit(scores[:, None] - lower)
+        logs += np.log(np.maximum(-np.expm1(lower - upper), np.finfo(float).tiny))
+        return logs, dtype
+
+    def predict_log_proba(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
+        """Return the log of `predict_proba`, finite however confident the model is."""
+        logs, dtype = self._log_probabilities(X, offset)
+        return logs.clip(np.finfo(dtype).min, out=logs).astype(dtype, copy=False)
+
+    def predict_proba(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
+        """Return the probability of each class, with columns in the order of ``classes_``."""
+        logs, dtype = self._log_probabilities(X, offset)
+        return np.exp(logs, out=logs).astype(dtype, copy=False)
+
+    def predict(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
+        """Return each row's most probable class."""
+        best = self._log_probabilities(X, offset)[0].argmax(axis=1)
+        return self.classes_.take(best)
+
+    def score(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, offset: ArrayLike | None = None
+    ) -> float:
+        """Return the weighted share of rows whose class is predicted exactly."""
+        predicted = self.predict(X, offset)
+        if predicted.dtype.kind == "f":  # accuracy_score refuses labels such as 2.5
+            return accuracy_score(
+                np.ones(len(predicted), bool), np.ravel(y) == predicted, sample_weight=sample_weight
+            )
+        return accuracy_score(y, predicted, sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on classes that have no order
+        return tags

@@ -1,0 +1,125 @@
+"""What the ordinal and fractional models share: one score per row, X @ coef_ + offset."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from fastlogreg.estimators import inputs, params
+from fastlogreg.estimators.containers import FLOAT32
+from fastlogreg.estimators.diagnostics import warn_unless_converged
+from fastlogreg.estimators.prediction import OffsetMixin
+from fastlogreg.estimators.problem import read_feature_options
+from fastlogreg.estimators.progress import progress_bar
+from fastlogreg.estimators.stamp import VersionStampMixin
+from fastlogreg.objective import Objective, as_design, predict
+from fastlogreg.path import Model, Options, fit_point
+
+
+class Training(NamedTuple):
+    """Validated training data, as the solvers take it."""
+
+    objective: Objective
+    options: Options
+    outcome: Any  # what the estimator learnt about y
+
+
+class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
+    """A subclass supplies the loss, and converts between its attributes and the solvers' intercepts."""
+
+    _parameter_constraints = params.SINGLE_SCORE_CONSTRAINTS
+    coef_: np.ndarray
+    fit_intercept: bool
+    n_jobs: int | None
+    verbose: int
+
+    def _read_loss(self, y: Any, X: Any, weights: np.ndarray | None) -> tuple[Any, Any]:
+        """The loss, and the `outcome` that the next two methods get."""
+        raise NotImplementedError
+
+    def _intercepts(self, outcome: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def _store_intercepts(self, intercepts: np.ndarray, outcome: Any) -> None:
+        raise NotImplementedError
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Training:
+        design = as_design(X, self.n_jobs)
+        weights = None if sample_weight is None else inputs.read_weights(sample_weight, X)
+        offset = None if offset is None else inputs.read_offset(offset, X.shape[0], 1)
+        loss, outcome = self._read_loss(y, X, weights)
+        options = params.read_options(self, X.dtype == FLOAT32)
+        read_feature_options(self, options, X.shape[1])
+        return Training(Objective(design, loss, offset, bool(self.fit_intercept)), options, outcome)
+
+    def _current_model(self, training: Training) -> Model:
+        coef, intercepts = np.array(self.coef_, np.float64, ndmin=2), self._intercepts(training.outcome)
+        if coef.shape != (1, training.objective.n_features):
+            raise ValueError(
+                f"warm_start needs the previous fit's {coef.size} features, "
+                f"but X has {training.objective.n_features}."
+            )
+        if not (np.isfinite(coef).all() and np.isfinite(intercepts).all()):
+            raise ValueError("The fitted model contains NaN or infinity.")
+        return coef, intercepts
+
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, offset: ArrayLike | None = None
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Training data. Float arrays and CSR or CSC matrices are read where they lie.
+        y : array-like of shape (n_samples,)
+            The outcomes.
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            Weight of each row. A weight of 2 gives the same fit as listing the row twice.
+        offset : array-like of shape (n_samples,), default=None
+            A known term added to ``X @ coef_``. Prediction then needs one too.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        alpha, l1_ratio = params.read_strength(self)
+        X, names = inputs.read_features(X, self)
+        objective, options, outcome = training = self._read_training(X, y, sample_weight, offset)
+        start = self._current_model(training) if params.starts_warm(self) else None
+        with progress_bar(self.verbose, type(self).__name__, "it") as progress:
+            monitor = (lambda solution: bool(progress.show(solution, steps=1))) if self.verbose else None
+            try:
+                solution = fit_point(objective, options, alpha, l1_ratio, start, monitor)
+            except FloatingPointError:
+                raise inputs.non_finite_error(X, names) from None
+        self._store_intercepts(solution.intercept, outcome)
+        self.coef_, self.n_iter_, self.solver_ = solution.coef[0], solution.n_iter, solution.solver
+        self.n_features_in_, self._needs_offset = X.shape[1], offset is not None
+        vars(self).pop("feature_names_in_", None)
+        if names is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        warn_unless_converged([solution], options)
+        return self
+
+    def _scores(self, X: Any, offset: ArrayLike | None) -> tuple[np.ndarray, np.dtype]:
+        """X @ coef_ + offset in float64, and the dtype that predictions should have."""
+        check_is_fitted(self, "coef_")
+        model = inputs.read_model(self.coef_, 0.0)
+        X = inputs.read_new_features(X, self, model[0].shape[1])
+        if offset is not None or self._needs_offset:
+            offset = self._offset_for(offset, X.shape[0], 1)
+        try:
+            scores = predict(as_design(X, self.n_jobs), *model, offset, "margin")
+        except FloatingPointError:
+            raise inputs.non_finite_error(X, getattr(self, "feature_names_in_", None), model) from None
+        return scores, np.result_type(X.dtype, model[0].dtype)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

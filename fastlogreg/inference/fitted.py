@@ -1,0 +1,111 @@
+"""Any fitted estimator and its training data, restated as one objective and a point on it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from fastlogreg.estimators import inputs, params
+from fastlogreg.estimators.cross_validation import LogisticRegressionCV
+from fastlogreg.estimators.logistic import LogisticRegression
+from fastlogreg.estimators.ordinal import OrdinalLogisticRegression
+from fastlogreg.estimators.problem import Problem
+from fastlogreg.estimators.single_score import SingleScoreModel
+from fastlogreg.objective import Objective
+from fastlogreg.path import Model, Options
+
+BINARY, MULTINOMIAL, ORDINAL, FRACTIONAL = "binary", "multinomial", "ordinal", "fractional"
+ONE_VS_REST = params.ONE_VS_REST
+
+
+@dataclass
+class Fitted:
+    kind: str
+    classes: list  # in the order of the loss's labels
+    objective: Objective  # of the first class, for one-vs-rest
+    options: Options
+    model: Model
+    strength: tuple[float, float]  # alpha and the L1 ratio
+    X: Any
+    names: list[str]
+    sample_weight: np.ndarray | None
+    averaged: bool = False  # over folds, so that it is nobody's optimum
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Sample weight times class weight."""
+        weights = self.objective.loss.weights
+        return np.ones(self.X.shape[0]) if weights is None else weights
+
+    @property
+    def penalised(self) -> bool:
+        factor, scaling = self.options.factor, self.options.intercept_scaling
+        return self.strength[0] > 0 and (factor is None or factor.any() or scaling is not None)
+
+    @property
+    def bounded(self) -> bool:
+        limits = self.options.lower, self.options.upper
+        return any(limit is not None and np.isfinite(limit).any() for limit in limits)
+
+
+def _last_step(model: Any, X: Any) -> tuple[Any, Any, Any]:
+    """A pipeline's final estimator, the data that reach it, and their names if the steps give any."""
+    names = None
+    while isinstance(model, Pipeline):
+        steps, model = [step for _, step in model.steps[:-1]], model.steps[-1][1]
+        for step in steps:
+            if hasattr(step, "transform"):  # unlike "passthrough"
+                names, X = getattr(step, "feature_names_in_", names), step.transform(X)
+                try:
+                    names = step.get_feature_names_out(names)
+                except AttributeError:
+                    names = None
+    return model, X, names
+
+
+def read_fitted(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> Fitted:
+    model, X, names = _last_step(model, X)
+    if not isinstance(model, LogisticRegression | SingleScoreModel):
+        raise TypeError(
+            "summary takes a fastlogreg estimator, or a Pipeline that ends in one; "
+            f"got {type(model).__module__}.{type(model).__name__}."
+        )
+    check_is_fitted(model, "coef_")
+    if model._needs_offset and offset is None:
+        raise ValueError("The model was fitted with an offset, so summary needs the same offset=.")
+    X = inputs.read_new_features(X, model, np.shape(model.coef_)[-1])
+    names = getattr(model, "feature_names_in_", names)
+    names = [f"x{column}" for column in range(X.shape[1])] if names is None else list(map(str, names))
+    weights = None if sample_weight is None else inputs.read_weights(sample_weight, X)
+    read = _read_classifier if isinstance(model, LogisticRegression) else _read_single_score
+    averaged = not getattr(model, "refit", True)
+    fitted = Fitted(*read(model, X, y, weights, offset), X, names, weights, averaged)  # type: ignore[call-arg]
+    if fitted.weights.min() < 0:
+        raise ValueError("summary cannot interpret negative weights.")
+    fitted.options = replace(fitted.options, solver="auto", max_iter=200, single_precision=False)
+    return fitted
+
+
+def _read_classifier(model: Any, X: Any, y: Any, weights: Any, offset: Any) -> tuple:
+    problem = Problem(model, X, y, weights, offset)
+    classes, fitted_classes = problem.classes.tolist(), np.asarray(model.classes_).tolist()
+    if classes != fitted_classes:
+        raise ValueError(f"y has the classes {classes}, but the model was fitted on {fitted_classes}.")
+    if isinstance(model, LogisticRegressionCV):
+        strength = float(np.max(model.alpha_)), float(np.max(model.l1_ratio_))
+    else:
+        strength = params.read_strength(model)
+    kind = {params.SOFTMAX: MULTINOMIAL, ONE_VS_REST: ONE_VS_REST}.get(problem.scheme, BINARY)
+    point = tuple(map(np.concatenate, zip(*problem.current_models(), strict=True)))
+    objective = problem.part(0).objective(problem.design, problem.fit_intercept)
+    return kind, classes, objective, problem.options, point, problem.strength(*strength)
+
+
+def _read_single_score(model: Any, X: Any, y: Any, weights: Any, offset: Any) -> tuple:
+    strength = params.read_strength(model)
+    objective, options, outcome = training = model._read_training(X, y, weights, offset)
+    ordinal = isinstance(model, OrdinalLogisticRegression)
+    kind, classes = (ORDINAL, outcome.ordered[outcome.weighed].tolist()) if ordinal else (FRACTIONAL, [])
+    return kind, classes, objective, options, model._current_model(training), strength
