@@ -61,10 +61,25 @@ def fit_path(
     monitor: Monitor | None = None,
 ) -> Iterator[tuple[int, Solution]]:
     """Yield each strength's position and solution, strongest first, each started from the one before."""
+    recent: list[tuple[float, Model]] = []
     for position in np.argsort(-alphas, kind="stable").tolist():
-        solution = fit_point(objective, options, float(alphas[position]), l1_ratio, start, monitor)
+        alpha = float(alphas[position])
+        solution = fit_point(objective, options, alpha, l1_ratio, _forecast(recent, alpha) or start, monitor)
         start = solution.coef, solution.intercept
+        recent = [*recent[-1:], (alpha, start)]
         yield position, solution
+
+
+def _forecast(recent: list[tuple[float, Model]], alpha: float) -> Model | None:
+    """On a fine grid, continue the line through the last two models. Coefficients stop at zero."""
+    if len(recent) < 2:
+        return None
+    (older_alpha, older), (last_alpha, last) = recent
+    if not 0.6 * older_alpha < alpha < last_alpha < older_alpha:
+        return None
+    reach = min((last_alpha - alpha) / (older_alpha - last_alpha), 2)
+    coef, intercept = (now + reach * (now - before) for now, before in zip(last, older, strict=True))
+    return coef * (coef * last[0] > 0), intercept
 
 
 def empty_model(objective: Objective, options: Options) -> tuple[Model, float]:

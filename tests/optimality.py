@@ -96,7 +96,9 @@ class Standardised:
                 hessian[np.ix_(outputs == k, outputs == m)] += left @ self.Z[:, columns[outputs == m]]
             size = np.sqrt(np.abs(hessian.diagonal())) + 1e-100
             step = np.zeros_like(w)
-            step[free] = np.linalg.lstsq(hessian / np.outer(size, size), gradient[free] / size, 1e-13)[0] / size
+            step[free] = (
+                np.linalg.lstsq(hessian / np.outer(size, size), gradient[free] / size, 1e-13)[0] / size
+            )
             trials = (np.clip(w - step / 2**halvings, low, high) for halvings in range(30))
             enough = self.value(w) * (1 - 1e-15)
             better = next((trial for trial in trials if self.value(trial) < enough), None)
@@ -115,6 +117,11 @@ class Standardised:
         low, high = np.r_[self.lower, -self.upper].clip(0), np.r_[self.upper, -self.lower].clip(0)
         options = {"ftol": 0, "gtol": 0, "maxiter": 200}
         parts = optimize.minimize(
-            function, np.r_[w, -w].clip(0), jac=True, method="L-BFGS-B", bounds=np.c_[low, high], options=options
+            function,
+            np.r_[w, -w].clip(0),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=np.c_[low, high],
+            options=options,
         ).x
         return parts[: w.size] - parts[w.size :]

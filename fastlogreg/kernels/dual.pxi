@@ -6,7 +6,8 @@
 #
 #   logit(q) + c (q - q_old) = z   or, for softmax,   log q + c (q - q_old) = z + constant
 #
-# Newton's method solves that. Where q is tiny the equation is flat, so steps are held to where q starts to matter.
+# c is taken at 0.6 of that, which over-relaxes the step; any share above a half still ascends.
+# Newton's method solves the equation. It is flat where q is tiny, so steps stop where q starts to matter.
 from libc cimport math
 
 from fastlogreg.kernels.table cimport Ascent
@@ -89,7 +90,7 @@ cdef inline void ascend_row(const real* values, const index* indices, Py_ssize_t
     cdef double* margins = &margin if single_output else ascent.scratch
     cdef double* intercepts = ascent.coef + ascent.features * outputs
     cdef double weight = ascent.weights[row] if ascent.weights else 1
-    cdef double stiffness = weight * (ascent.norms[row] + ascent.intercept_norm) * ascent.inverse_ridge * ascent.relaxation
+    cdef double stiffness = weight * (ascent.norms[row] + ascent.intercept_norm) * ascent.inverse_ridge * 0.6
     for k in range(outputs):
         margins[k] = intercepts[k] + (ascent.offset[row * outputs + k] if ascent.offset else 0)
     if threshold:

@@ -46,6 +46,9 @@ cdef struct Response:
     const double* probability
     double* mean_change
 
+cdef enum:
+    MOST_GROUPS = 64
+
 # A run of SAG or SAGA steps. Parameters and penalties are laid out (features + 1, outputs), and `memory` and
 # `offset` (rows, outputs). Any of weights, offset, boosts, and l1 with lower and upper, may be null.
 cdef struct Steps:
@@ -56,6 +59,7 @@ cdef struct Steps:
     const double* offset
     const double* boosts
     const double* step
+    const int32_t* groups  # of features with equal step and l2, the intercept's last; null if there are kinks
     const double* centres
     const double* l2
     const double* l1
@@ -65,7 +69,7 @@ cdef struct Steps:
     double* coef
     double* average
     double* memory
-    double* workspace  # (features + 16) * (6 + 2 * outputs) zeros
+    double* workspace  # (features + 16) * (24 + 2 * outputs) zeros
 
 # A run of dual coordinate ascent. The intercept acts as a feature whose square is `intercept_norm`.
 cdef struct Ascent:
@@ -74,7 +78,7 @@ cdef struct Ascent:
     const double* weights
     const double* offset
     const double* norms  # each row's sum of squares
-    double inverse_ridge, threshold, intercept_norm, relaxation
+    double inverse_ridge, threshold, intercept_norm
     double* coef
     double* duals  # per row: each output's logit or log of q, then each output's q
     double* scratch  # 3 * (outputs + 8)
@@ -114,6 +118,8 @@ cdef struct Kernels:
     void (*dense_steps)(Lines, const Steps*) noexcept nogil
     void (*dense_row_norms)(Lines, const double*, const double*, double*) noexcept nogil
     void (*sparse_steps)(SparseLines, const Steps*) noexcept nogil
+    # rough.pxi
+    void (*rough_gram)(Lines, float*, Py_ssize_t, double*) noexcept nogil
     # dual.pxi
     void (*ascend)(SparseLines, const Ascent*) noexcept nogil
 

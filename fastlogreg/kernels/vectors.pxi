@@ -28,11 +28,15 @@ cdef inline Py_ssize_t batches(Py_ssize_t length) noexcept nogil:
 cdef double[MAX_WIDTH] LANE_NUMBERS = [0, 1, 2, 3, 4, 5, 6, 7]
 
 
+cdef inline Mask within(Py_ssize_t remaining) noexcept nogil:
+    return less(load_doubles(LANE_NUMBERS), splat(<double> remaining))
+
+
 cdef inline Batch first_of(Batch value, Py_ssize_t remaining) noexcept nogil:
     """`value` with the lanes past the end of an array set to zero."""
     if remaining >= WIDTH:
         return value
-    return select(less(load_doubles(LANE_NUMBERS), splat(<double> remaining)), value, splat(0))
+    return select(within(remaining), value, splat(0))
 
 
 cdef inline double dot_line(const real* left, const double* right, Py_ssize_t length) noexcept nogil:

@@ -7,7 +7,7 @@ from fastlogreg.objective.losses import BinaryLoss, OrdinalLoss, SoftmaxLoss
 from fastlogreg.objective.objective import Objective
 from fastlogreg.objective.penalty import Penalty
 from fastlogreg.objective.prediction import predict
-from fastlogreg.objective.sparse import check_compressed
+from fastlogreg.objective.structure import check_compressed
 from fastlogreg.objective.threads import thread_count
 
 __all__ = [

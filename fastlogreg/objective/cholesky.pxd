@@ -5,7 +5,7 @@ from fastlogreg.objective.arrays cimport data, kernels, length, row_stride
 cdef double DAMPING
 
 cdef double factor_cost(double size) noexcept
-cdef int factor(ndarray matrix, int threads) except -1
+cdef double factor(ndarray matrix, int threads) except -1
 cdef int eliminate(ndarray matrix, Py_ssize_t count, int threads) except -1
 cdef int factor_with(ndarray matrix, ndarray floors, bint drop, int threads) except -1
 

@@ -87,9 +87,20 @@ cdef int factor_with(ndarray matrix, ndarray floors, bint drop, int threads) exc
     return Factorisation(matrix, floors, drop, threads).finish(0, length(matrix)) if length(matrix) else 0
 
 
-cdef int factor(ndarray matrix, int threads) except -1:
-    """Factor with damping. A zero on the diagonal gives a zero row, and solves leave that unknown at zero."""
-    return factor_with(matrix, damping(matrix, length(matrix)), False, threads)
+cdef double factor(ndarray matrix, int threads) except -1:
+    """Factor with damping. A zero on the diagonal gives a zero row, and solves leave that unknown at zero.
+
+    Returns the least share of its diagonal entry that a pivot kept, or 0 if the matrix is not finite.
+    """
+    cdef ndarray floors = damping(matrix, length(matrix))
+    cdef double least = 1, inverse, share
+    cdef Py_ssize_t i
+    factor_with(matrix, floors, False, threads)
+    for i in range(length(matrix)):
+        inverse = data(matrix)[i * row_stride(matrix) + i]
+        share = DAMPING / (inverse * inverse * data(floors)[i]) if data(floors)[i] else 1
+        least = min(least, share) if share >= 0 else 0
+    return least
 
 
 cdef int eliminate(ndarray matrix, Py_ssize_t count, int threads) except -1:

@@ -5,7 +5,7 @@ from libc.math cimport sqrt
 
 from fastlogreg.kernels.table cimport Steps, Strided
 from fastlogreg.objective.arrays cimport (
-    data, empty, empty_indices, empty_table, full, index_data, kernels, length, new_matrix, padded, pieces,
+    data, empty, empty_indices, empty_table, index_data, kernels, length, new_matrix, padded, pieces,
     row_stride, zeros,
 )
 from fastlogreg.objective.design cimport LaneMatrices
@@ -65,7 +65,7 @@ cdef class DenseDesign(Design):
 
     cdef void add_margins(self, RowBlock block, const double* coef) noexcept nogil:
         cdef Lines lines = self.block_lines(block)
-        lines.ahead = 8 * lines.stride if lines.length < 2048 else 0  # the next lines, unless these stream by themselves
+        lines.ahead = 8 * lines.stride if lines.length < 2048 else 0  # long lines stream by themselves
         multiply(lines, self.row_major, coef, self.n_columns, block.outputs, block.values,
                  block.stride)
 
@@ -95,8 +95,8 @@ cdef class DenseDesign(Design):
             three += 3
         return row
 
-    cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift):
-        return Gram(self, weights, rows, columns, shift).total()
+    cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough):
+        return Gram(self, weights, rows, columns, shift, rough).total()
 
     cdef Design every_nth_row(self, Py_ssize_t step):
         return dense_design(self.array[::step], self.n_jobs)
@@ -143,16 +143,18 @@ cdef class Gram(Task):
     """Each lane packs its rows of positive weight, shifted and scaled, into a panel and adds panel' panel."""
 
     cdef DenseDesign design
-    cdef ndarray chosen_shift, panels, lane_rows
+    cdef ndarray chosen_shift, panels, float_panels, lane_rows
     cdef LaneMatrices sums
     cdef const double* weights
     cdef const double* shift
     cdef const Py_ssize_t* columns
     cdef double* panel_data
+    cdef float* float_data
     cdef Py_ssize_t* waiting  # per lane: a count, then the rows that wait for a full panel
-    cdef Py_ssize_t size, stride, item_rows
+    cdef Py_ssize_t size, stride, float_stride, item_rows
 
-    def __cinit__(self, DenseDesign design, ndarray weights, double rows, ndarray columns, ndarray shift):
+    def __cinit__(self, DenseDesign design, ndarray weights, double rows, ndarray columns, ndarray shift,
+                  bint rough):
         cdef Py_ssize_t count = length(columns), i
         cdef double cost = design.gram_cost(rows, count) + design.n_rows / 2
         self.design, self.weights, self.size = design, data(weights), count + 1
@@ -166,6 +168,9 @@ cdef class Gram(Task):
                   <int> min(design.threads_for(cost), 1 + rows / (PANEL_ROWS + self.size / 8)))
         self.panels = new_matrix(self.lanes * PANEL_ROWS, self.size)
         self.sums = LaneMatrices(self.lanes, self.size, self.size)
+        if rough:
+            self.float_panels = new_matrix(self.lanes * PANEL_ROWS, self.size // 2 + 33)
+            self.float_data, self.float_stride = <float*> data(self.float_panels), 2 * row_stride(self.float_panels)
         self.lane_rows = empty_indices(self.lanes * 2 * PANEL_ROWS)
         self.shift, self.stride = data(self.chosen_shift), padded(self.size)
         self.panel_data, self.waiting = data(self.panels), index_data(self.lane_rows)
@@ -196,8 +201,12 @@ cdef class Gram(Task):
             scales[r] = panel[r * self.stride] = sqrt(self.weights[rows[r]])
         kernels.pack(self.design.lines, self.design.row_major, rows, scales, count, self.columns, self.shift,
                      self.size - 1, Strided(panel + 1, 1, self.stride))
-        kernels.combine(Lines(panel, False, count, self.size, self.stride, 0), Strided(panel, 1, self.stride),
-                        self.size, 1, self.sums.starts[lane], self.stride, 0)
+        cdef Lines lines = Lines(panel, False, count, self.size, self.stride, 0)
+        if self.float_data:
+            kernels.rough_gram(lines, self.float_data + lane * PANEL_ROWS * self.float_stride, self.float_stride,
+                               self.sums.starts[lane])
+        else:
+            kernels.combine(lines, Strided(panel, 1, self.stride), self.size, 1, self.sums.starts[lane], self.stride, 0)
 
 
 cdef class Packing(Task):

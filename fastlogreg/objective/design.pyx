@@ -41,10 +41,11 @@ cdef class Design:
         """A value near each column's centre. Subtracting it keeps the digits of columns such as Unix times."""
         raise NotImplementedError
 
-    cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift):
+    cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough):
         """The upper triangle of A' diag(weights) A, for A = [1, (X - shift)[:, columns]].
 
-        `columns` ascend. Weights are not negative, and about `rows` of them are positive.
+        `columns` ascend. Weights are not negative, and about `rows` of them are positive. A `rough` one may
+        have the precision of float32.
         """
         raise NotImplementedError
 

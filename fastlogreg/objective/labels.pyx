@@ -2,7 +2,6 @@
 
 cimport numpy as cnp
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
-from libcpp.vector cimport vector
 from numpy cimport ndarray
 
 from fastlogreg.objective.arrays cimport data, empty_indices, index_data, length

@@ -3,7 +3,7 @@
 Each keeps a `state` of n_states vectors over the rows, from which the curvature at the last evaluation follows.
 """
 
-from libc.math cimport INFINITY, exp, expm1, log, sqrt
+from libc.math cimport INFINITY, expm1, log, sqrt
 from libc.string cimport memcpy
 
 from fastlogreg.objective.arrays cimport as_doubles, data, empty, kernels, length, zeros

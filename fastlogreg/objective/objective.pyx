@@ -1,75 +1,18 @@
 """The summed, weighted loss of a linear model, as solvers see it."""
 
 from libc.math cimport fabs
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcmp, memcpy
 
 from fastlogreg.objective.arrays cimport (
     all_finite, as_doubles, data, empty, empty_indices, empty_table, index_data, kernels, length, plain_vector,
     transpose, zeros,
 )
 from fastlogreg.objective.assembly cimport Assembly
-from fastlogreg.objective.design cimport RowBlock
+from fastlogreg.objective.loss_sweeps cimport GradientSweep, MomentSweep
 from fastlogreg.objective.losses cimport Term
 from fastlogreg.objective.sweep cimport checked_offset
 
 import numpy as np
-
-
-cdef class GradientSweep(Sweep):
-    """Sums the gradient and then the value or, as `product`, the Hessian times a direction."""
-
-    cdef Loss loss
-    cdef const double* intercepts
-    cdef double* state
-    cdef double lean
-    cdef bint product
-
-    cdef void visit(self, RowBlock block, double* sums) noexcept nogil:
-        if self.product:
-            self.loss.multiply(block, self.intercepts, sums + self.n_coefs, self.state)
-        else:
-            sums[self.n_sums - 1] += self.loss.evaluate(
-                block, self.intercepts, sums + self.n_coefs, self.lean, self.state
-            )
-        self.design.add_transposed(block, sums)
-
-
-cdef class MomentSweep(Sweep):
-    """Sums curvature times (x - shift), times its square, and times 1.
-
-    With a `limit`, it counts only rows whose curvature is below that and, if there is an `earlier` state, has fallen
-    by a third since. They count with their earlier curvature.
-    """
-
-    cdef Loss loss
-    cdef const double* state
-    cdef const double* earlier
-    cdef const double* shift
-    cdef double limit
-
-    cdef void visit(self, RowBlock block, double* sums) noexcept nogil:
-        cdef double* curvature
-        cdef double* before = block.scratch
-        cdef Py_ssize_t k, i
-        for k in range(block.outputs):
-            curvature = block.values + k * block.stride
-            self.loss.curvature(k, block.start, block.count, self.state, curvature)
-            for i in range(block.count):
-                curvature[i] = fabs(curvature[i])
-            if self.limit:
-                self.loss.curvature(k, block.start, block.count, self.earlier or self.state, before)
-                keep_fading(curvature, before, block.count, self.limit, 1.5 if self.earlier else 0)
-        self.loss.sum_intercepts(block, sums + 2 * self.n_coefs)
-        for k in range(block.outputs):
-            if kernels.shift_and_sum(block.values + k * block.stride, 0, block.count):
-                self.design.add_moments(block, self.shift, sums, sums + self.n_coefs)
-                break
-
-
-cdef void keep_fading(double* now, const double* before, Py_ssize_t count, double limit, double drop) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        now[i] = before[i] * ((now[i] < limit) & (before[i] > drop * now[i]))
 
 
 cdef class Objective:
@@ -99,7 +42,7 @@ cdef class Objective:
         if table.ndim != 2 or table.shape[0] != self.n_outputs or table.shape[1] != self.n_features:
             raise ValueError(f"coef must have shape {self.n_outputs, self.n_features}, not {np.shape(coef)}.")
         if intercepts.ndim != 1 or length(intercepts) != self.n_intercepts:
-            raise ValueError(f"intercept must have shape {self.n_intercepts,}, not {np.shape(intercept)}.")
+            raise ValueError(f"intercept must have shape ({self.n_intercepts},), not {np.shape(intercept)}.")
         transpose(data(table), self.n_features, self.n_outputs, self.n_features, data(parameters), self.n_outputs)
         memcpy(data(parameters) + self.n_coefs, data(intercepts), self.n_intercepts * sizeof(double))
         return parameters
@@ -175,7 +118,7 @@ cdef class Objective:
             np.abs(weights, out=weights)
         if self.sampler is None:
             self.sampler = RowSampler(self.design, self.loss.weights)
-        return self.sampler.gram(weights, rows, features, shift)
+        return self.sampler.gram(weights, rows, features, shift, self.rough)
 
     cpdef ndarray hessian(self, ndarray indices, double rows, ndarray shift):
         """The upper triangle of the Hessian in the given parameters, for X - shift, from about `rows` rows."""
@@ -206,7 +149,7 @@ cdef class Objective:
         cdef MomentSweep sweep = MomentSweep.__new__(MomentSweep)
         if shift is None:
             shift = zeros(self.n_features)
-        sweep.prepare(self.design if fading_below else self.design.without_duplicates(), self.n_outputs, None, 2 * self.n_coefs + self.n_outputs)
+        sweep.prepare(self.design.without_duplicates(), self.n_outputs, None, 2 * self.n_coefs + self.n_outputs)
         sweep.loss, sweep.state, sweep.shift = self.loss, data(self.state), data(shift)
         sweep.limit, sweep.earlier = fading_below, data(self.marked_state)
         cdef const double* sums = sweep.total()
@@ -307,7 +250,8 @@ cdef class Objective:
     cdef double hessian_cost(self, double rows, double features, double terms) noexcept:
         """The cost of that many Gram matrices."""
         rows = self.rows_per_term(rows, terms)
-        return terms * (1500 + 1.5 * self.design.n_rows + self.design.gram_cost(min(rows, self.design.n_rows), features))
+        cdef double n_rows = self.design.n_rows
+        return terms * (1500 + 1.5 * n_rows + self.design.gram_cost(min(rows, n_rows), features))
 
     cdef Objective on_design(self, Design design):
         return Objective(design, self.loss, self.offset, self.fit_intercept)

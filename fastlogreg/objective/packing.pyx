@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t
 
-from fastlogreg.objective.arrays cimport data, empty_indices, full, index_data, length
+from fastlogreg.objective.arrays cimport data, full, index_data, length
 
 import numpy as np
 

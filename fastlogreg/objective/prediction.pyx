@@ -41,9 +41,8 @@ def predict(Design design not None, coef, intercept, offset=None, str link="marg
     cdef Prediction sweep = Prediction.__new__(Prediction)
     sweep.prepare(design, outputs, checked_offset(offset, design.n_rows, outputs), 1)
     sweep.margins_only, sweep.logarithm = link == "margin", link == "log_probability"
-    cdef ndarray result = (
-        plain_vector(design.n_rows) if sweep.margins_only and outputs == 1 else empty_table(design.n_rows, max(outputs, 2))
-    )
+    cdef bint flat = sweep.margins_only and outputs == 1
+    cdef ndarray result = plain_vector(design.n_rows) if flat else empty_table(design.n_rows, max(outputs, 2))
     sweep.coef, sweep.intercepts, sweep.out = data(weights), data(intercepts), data(result)
     if sweep.total()[0]:
         raise FloatingPointError("Some margins are not finite.")

@@ -43,12 +43,12 @@ cdef class RowSampler:
     def __cinit__(self, Design design, ndarray row_weights):
         self.design, self.row_weights = design, row_weights
 
-    cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift):
+    cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough):
         """`Design.gram` from about `rows` rows, or from all if there are no more. It overwrites `weights`."""
         if rows < self.design.n_rows:
             self.cover(rows, columns)
             self.thin(weights, rows, self.leverages, self.priors)
-        return self.design.gram(weights, min(rows, self.design.n_rows), columns, shift)
+        return self.design.gram(weights, min(rows, self.design.n_rows), columns, shift, rough)
 
     cdef int thin(self, ndarray weights, double rows, ndarray leverages, ndarray priors) except -1:
         cdef double total = dot(weights, leverages)
@@ -76,7 +76,7 @@ cdef class RowSampler:
         cdef ndarray shift = design.typical_row(), sample = copy_of(weights)
         rows = min(max(rows, 4.0 * count), design.n_rows)
         self.thin(sample, rows, ones, weights)
-        cdef ndarray pilot = design.gram(sample, rows, columns, shift)
+        cdef ndarray pilot = design.gram(sample, rows, columns, shift, False)
         cdef double* diagonal
         for c in range(count):  # a column that is constant in the pilot may vary elsewhere
             diagonal = data(pilot) + (c + 1) * (row_stride(pilot) + 1)

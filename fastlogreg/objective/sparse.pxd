@@ -14,9 +14,7 @@ cdef class SparseDesign(Design):
 
     cdef int hold(self, ndarray values, ndarray indices, ndarray begin, ndarray end, Py_ssize_t line_length,
                   n_jobs) except -1
-    cdef bint ascending(self) noexcept
-    cdef bint repeats(self) except -1
-    cdef tuple select(self, ndarray lines, ndarray indices, bint transposed)
+    cdef tuple part(self, ndarray lines, ndarray indices, bint transposed)
 
 
 cdef class RowDesign(SparseDesign):

@@ -1,3 +1,1 @@
-from typing import Any
-
-def check_compressed(X: Any) -> None: ...
+# Nothing here is for Python: the interface is sparse.pxd.

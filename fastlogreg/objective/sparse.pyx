@@ -1,14 +1,13 @@
 """Sparse X, as CSR or CSC. Indices may be unsorted or repeated."""
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t
 
 from fastlogreg.kernels.table cimport Ascent, Steps
-from fastlogreg.objective.arrays cimport (
-    data, kernels, length, new_matrix, padded, pieces, row_stride, transpose, zeros,
-)
+from fastlogreg.objective.arrays cimport data, kernels, length, padded, pieces, transpose, zeros
 from fastlogreg.objective.design cimport LaneMatrices, RowBlock
 from fastlogreg.objective.selection cimport places_of, select
+from fastlogreg.objective.structure cimport ascending, checked_structure, index_at, repeats
 from fastlogreg.objective.threads cimport Task
 
 import numpy as np
@@ -16,58 +15,11 @@ from scipy.sparse import csr_array
 
 cnp.import_array()
 
-ctypedef fused index:
-    int32_t
-    int64_t
-
 ctypedef void (*Product)(SparseLines, const double*, Py_ssize_t, double*) noexcept nogil
 
 cdef enum:
     BLOCK_ENTRIES = 8192
     COLUMN_BLOCK_WORK = 30_000_000  # between checks for Ctrl-C
-
-
-cdef tuple checked_structure(X):
-    """X's indices, and a private int64 copy of its indptr, both safe to follow."""
-    cdef Py_ssize_t n_lines, line_length, line
-    n_lines, line_length = X.shape if X.format == "csr" else X.shape[::-1]
-    cdef ndarray indices = np.asarray(X.indices), pointers = np.asarray(X.indptr)
-    if indices.ndim != 1 or pointers.ndim != 1 or indices.dtype.kind not in "iu" or pointers.dtype.kind not in "iu":
-        raise ValueError("Sparse X is malformed: its indices and indptr must be one-dimensional integer arrays.")
-    if length(pointers) != n_lines + 1:
-        raise ValueError(f"Sparse X is malformed: indptr has {length(pointers)} entries instead of {n_lines + 1}.")
-    if np.shape(X.data) != (length(indices),):
-        raise ValueError("Sparse X is malformed: its data and indices differ in length.")
-    pointers = pointers.astype(np.int64)
-    cdef const int64_t* bounds = <const int64_t*> data(pointers)
-    cdef bint falls = False
-    for line in range(n_lines):
-        falls |= bounds[line] > bounds[line + 1]
-    if falls or bounds[0] != 0 or bounds[n_lines] > length(indices):
-        raise ValueError("Sparse X is malformed: indptr must rise from 0 to at most the number of stored entries.")
-    cdef bint narrow = indices.dtype == np.int32
-    indices = cnp.PyArray_FROM_OTF(
-        indices, cnp.NPY_INT32 if narrow else cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
-    )
-    if bounds[n_lines] and (
-        any_outside(<int32_t*> data(indices), bounds[n_lines], <int32_t> min(line_length - 1, 0x7fffffff)) if narrow
-        else any_outside(<int64_t*> data(indices), bounds[n_lines], <int64_t> line_length - 1)
-    ):
-        raise ValueError(f"Sparse X is malformed: its indices are out of range; they must lie in [0, {line_length}).")
-    return indices, pointers
-
-
-cdef bint any_outside(const index* indices, int64_t count, index last) noexcept:
-    cdef index signs = 0  # gains the sign bit from an index below 0 or above `last`
-    cdef int64_t e
-    for e in range(count):
-        signs |= indices[e] | <index> (<uint64_t> last - <uint64_t> indices[e])
-    return signs < 0
-
-
-def check_compressed(X):
-    """Raise ValueError unless the indices and indptr of a CSR or CSC matrix are consistent with its shape."""
-    checked_structure(X)
 
 
 cdef SparseDesign sparse_design(X, n_jobs):
@@ -85,10 +37,6 @@ cdef SparseDesign compressed(kind, tuple parts, Py_ssize_t line_length, n_jobs):
     values, indices, pointers = parts
     design.hold(values, indices, pointers[:len(pointers) - 1], pointers[1:], line_length, n_jobs)
     return design
-
-
-cdef inline int64_t index_at(const SparseLines* lines, int64_t entry) noexcept nogil:
-    return (<const int64_t*> lines.indices)[entry] if lines.wide else (<const int32_t*> lines.indices)[entry]
 
 
 cdef class SparseDesign(Design):
@@ -124,41 +72,17 @@ cdef class SparseDesign(Design):
     cpdef ndarray typical_row(self):
         return zeros(self.n_columns)
 
-    cdef bint ascending(self) noexcept:
-        """Whether the indices rise strictly within every line."""
-        cdef Py_ssize_t line
-        cdef int64_t e
-        cdef bint falls = False
-        for line in range(self.lines.count):
-            for e in range(self.lines.begin[line] + 1, self.lines.end[line]):
-                falls |= index_at(&self.lines, e - 1) >= index_at(&self.lines, e)
-            if falls:
-                return False
-        return True
-
-    cdef bint repeats(self) except -1:
-        cdef ndarray stamps = np.full(self.line_length, -1, np.int64)
-        cdef int64_t* last_line = <int64_t*> data(stamps)
-        cdef Py_ssize_t line
-        cdef int64_t e
-        for line in range(self.lines.count):
-            for e in range(self.lines.begin[line], self.lines.end[line]):
-                if last_line[index_at(&self.lines, e)] == line:
-                    return True
-                last_line[index_at(&self.lines, e)] = line
-        return False
-
     cdef Design without_duplicates(self):
         if not self.known_distinct:
-            if not self.ascending() and self.repeats():
-                merged = csr_array(self.select(None, None, False), (self.lines.count, self.line_length))
+            if not ascending(self.lines) and repeats(self.lines, self.line_length):
+                merged = csr_array(self.part(None, None, False), (self.lines.count, self.line_length))
                 merged.sum_duplicates()
                 parts = merged.data, merged.indices, merged.indptr.astype(np.int64)
                 self.distinct = compressed(type(self), parts, self.line_length, self.n_jobs)
             self.known_distinct = True
         return self if self.distinct is None else self.distinct
 
-    cdef tuple select(self, ndarray lines, ndarray indices, bint transposed):
+    cdef tuple part(self, ndarray lines, ndarray indices, bint transposed):
         """(values, indices, pointers) of the chosen lines and indices; None chooses all."""
         cdef SparseLines chosen = self.lines
         cdef ndarray begin, end
@@ -220,7 +144,7 @@ cdef class RowDesign(SparseDesign):
         kernels.scatter(lines, weights, block.outputs, sums)
         kernels.scatter_squares(lines, weights, block.outputs, squares)
 
-    cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift):
+    cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough):
         return Gram(self, weights, rows, columns).total()
 
     cdef Design every_nth_row(self, Py_ssize_t step):
@@ -230,10 +154,10 @@ cdef class RowDesign(SparseDesign):
         return design
 
     cdef Design take_columns(self, ndarray columns):
-        return compressed(RowDesign, self.select(None, columns, False), length(columns), self.n_jobs)
+        return compressed(RowDesign, self.part(None, columns, False), length(columns), self.n_jobs)
 
     cdef tuple pack_columns(self, ndarray columns):
-        values, rows, pointers = self.select(None, columns, True)
+        values, rows, pointers = self.part(None, columns, True)
         return values, rows, pointers, pointers[1:]
 
     cdef Design by_rows(self):
@@ -268,7 +192,7 @@ cdef class ColumnDesign(SparseDesign):
         cdef Py_ssize_t blocks = threads * pieces(self.n_entries + 1, threads * COLUMN_BLOCK_WORK)
         blocks = max(blocks, threads * min(self.n_entries // (256 * threads * max(self.n_columns, 1)),
                                            self.n_rows // (4096 * threads)))
-        self.known_distinct = self.ascending()
+        self.known_distinct = ascending(self.lines)
         self.rows_per_block = pieces(max(self.n_rows, 1), 8 * (blocks if self.known_distinct else 1)) * 8
         blocks = pieces(self.n_rows, self.rows_per_block)
         self.cuts = np.empty((blocks + 1, self.n_columns), np.int64)
@@ -313,29 +237,29 @@ cdef class ColumnDesign(SparseDesign):
     cdef double gram_cost(self, double rows, double columns) noexcept:
         return SparseDesign.gram_cost(self, rows, columns) + self.n_entries + 4 * rows * self.n_entries / self.n_rows
 
-    cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift):
+    cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough):
         """Outer products need rows, so convert the weighted ones, at most a tenth of a large X at a time."""
-        cdef ndarray weighted = np.flatnonzero(weights), total = None, part
+        cdef ndarray weighted = np.flatnonzero(weights), total = None, piece
         cdef ndarray every_column = np.arange(length(columns), dtype=np.intp)
         cdef Py_ssize_t limit = self.n_rows if self.nbytes < 50e6 else self.n_rows // 10 + 1
         for batch in np.array_split(weighted, pieces(length(weighted) + 1, limit + 1)):
-            part = compressed(RowDesign, self.select(columns, batch, True), length(columns), self.n_jobs).gram(
-                weights[batch], len(batch), every_column, None
+            piece = compressed(RowDesign, self.part(columns, batch, True), length(columns), self.n_jobs).gram(
+                weights[batch], len(batch), every_column, None, rough
             )
-            total = part if total is None else np.add(total, part, out=total)
+            total = piece if total is None else np.add(total, piece, out=total)
         return total
 
     cdef Design every_nth_row(self, Py_ssize_t step):
         rows = np.arange(0, self.n_rows, step, dtype=np.intp)
-        return compressed(RowDesign, self.select(None, rows, True), self.n_columns, self.n_jobs)
+        return compressed(RowDesign, self.part(None, rows, True), self.n_columns, self.n_jobs)
 
     cdef Design take_columns(self, ndarray columns):
-        return compressed(RowDesign, self.select(columns, None, True), length(columns), self.n_jobs)
+        return compressed(RowDesign, self.part(columns, None, True), length(columns), self.n_jobs)
 
     cdef tuple pack_columns(self, ndarray columns):
         if not (self.lines.single or self.lines.wide):
             return self.values, self.indices, self.begin[columns], self.end[columns]
-        values, rows, pointers = self.select(columns, None, False)
+        values, rows, pointers = self.part(columns, None, False)
         return values, rows, pointers, pointers[1:]
 
     cdef Design by_rows(self):

@@ -2,9 +2,7 @@
 
 from libc.string cimport memcpy, memset
 
-from fastlogreg.objective.arrays cimport (
-    all_finite, as_doubles, data, empty, new_matrix, padded, pieces, transpose,
-)
+from fastlogreg.objective.arrays cimport as_doubles, data, empty, new_matrix, padded, pieces, transpose
 
 
 cdef class Sweep(Task):

@@ -9,13 +9,13 @@ from libc.math cimport INFINITY, sqrt
 
 from fastlogreg.objective cimport cholesky
 from fastlogreg.objective.arrays cimport (
-    add_scaled, all_finite, data, dot, empty, index_data, kernels, length, moved, new_matrix, padded, pieces, zeros,
+    add_scaled, all_finite, data, dot, empty, index_data, kernels, moved, new_matrix, padded, pieces, zeros,
 )
 from fastlogreg.objective.losses cimport Loss
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.packing cimport ColumnStore
 from fastlogreg.objective.threads cimport Task
-from fastlogreg.solvers.descent cimport Descent, knob
+from fastlogreg.solvers.descent cimport Descent
 from fastlogreg.solvers.gram_model cimport GramModel
 from fastlogreg.solvers.quadratic cimport Coordinate, face_limit, l1_slope
 
@@ -23,8 +23,6 @@ import numpy as np
 
 cdef enum:
     BATCH = 8  # coordinates in one item of a task
-
-cdef double CGWAIT = knob("CGWAIT", 12), CGSOON = knob("CGSOON", 2), HFORM = knob("HFORM", 6), HAPPLY = knob("HAPPLY", 0.4)
 
 
 cdef class Changes:
@@ -45,6 +43,8 @@ cdef class ColumnModel(Quadratic):
                 self.sweep_cost += 40 + self.columns[a].count * (1.6 if self.columns[a].rows else 0.3)
         self.crawling, self.curvatures = crawling, objective.curvatures()
         self.measure()
+        # Conjugate gradients can overlook nearly collinear columns, so a matrix is worth this much more at the end.
+        self.confirmation_budget = 1e6 + (40 if objective.design.dense else 4) * self.sweep_cost
         self.changes_made = self.no_changes()
         self.couplings, self.first_slopes = data(self.coupling), data(self.slopes)
 
@@ -102,7 +102,7 @@ cdef class ColumnModel(Quadratic):
         self.record(self.changes_made, a, step)
 
     cdef double refine_cost(self) noexcept:
-        return (CGSOON if self.crawling else CGWAIT) * self.sweep_cost
+        return (2 if self.crawling else 12) * self.sweep_cost
 
     cdef int refine(self, double tolerance) except -1:
         """Take the step, held within the face, and shorten it until the model falls."""
@@ -205,17 +205,18 @@ cdef class Face(Task):
         self.inverse = empty(self.count)
         for f in range(self.count):
             data(self.inverse)[f] = 1 / (model.coordinates[model.face[f]].curvature or INFINITY)
-        if model.crawling and self.count and not model.descent.objective.design.dense:
+        if self.count and not model.descent.objective.design.dense:
             self.factor_head()
 
     cdef int factor_head(self) except -1:
         """The fullest columns are the most entangled, so precondition as many as is cheap by their own matrix."""
         cdef ColumnModel model = self.model
         cdef Objective objective = model.descent.objective
-        cdef double size = min(self.count, sqrt(HAPPLY * model.sweep_cost))
-        while size >= 8 and objective.hessian_cost(16 * size, size, objective.loss.n_terms) > HFORM * model.sweep_cost:
+        cdef double size = min(self.count, sqrt(0.4 * model.sweep_cost))
+        cdef double budget = (6 if model.crawling else 0.7) * model.sweep_cost
+        while size >= 4 and objective.hessian_cost(16 * size, size, objective.loss.n_terms) > budget:
             size *= 0.75
-        if size < 8:
+        if size < 4:
             return 0
         face = np.array(model.face, np.intp)
         fullness = np.array([model.columns[a].count for a in model.face])
@@ -223,7 +224,7 @@ cdef class Face(Task):
         cdef GramModel gram = GramModel(model.descent, model.indices[face[self.head]], 16 * size)
         gram.face = range(gram.size)
         self.head_factor = gram.face_factor()
-        model.spent += HFORM * model.sweep_cost
+        model.spent += budget
         return 0
 
     cdef void work(self, Py_ssize_t item, int lane) noexcept nogil:

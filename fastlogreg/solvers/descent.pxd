@@ -39,4 +39,3 @@ cdef class Method:
 
 cdef double memory_allowance(Objective objective) noexcept
 cdef int require_memory(str solver, double size) except -1
-cdef double knob(str name, double default)

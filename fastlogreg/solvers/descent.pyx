@@ -2,14 +2,12 @@
 
 from libc.math cimport INFINITY, fabs, isfinite, sqrt
 
-from fastlogreg.objective.arrays cimport all_finite, data, dot, index_data, length, moved
+from fastlogreg.objective.arrays cimport data, dot, index_data, length, moved
 
 import numpy as np
 import psutil
 
-LEAN = knob("LEAN", 0.4)
-cdef double LEANC = knob("LEANC", 0.8), LEANMIN = knob("LEANMIN", 1e-3)
-
+LEAN = 0.4  # at the start of a fit
 cdef double ROUNDING = 1e-14  # a relative gap that the objective's own rounding error hides
 cdef double POLISHED = 1e-28  # the same for the gradient, whose square a gap is
 cdef int PATIENCE = 8  # steps without progress, within rounding error, before polishing ends
@@ -58,12 +56,10 @@ cdef class Descent:
         cdef ndarray origin = self.point, direction = moved(destination, -1, origin)
         cdef double start = self.value, kink = self.penalty.l1_change(origin, destination)
         cdef double slope = dot(self.gradient, direction) + kink, rise, end_slope, step
-        if not slope < 0:
-            return 0
         if self.lean:
-            self.lean = min(LEAN, LEANC * sqrt(-slope / fabs(start))) if -slope > LEANMIN * fabs(start) else 0
+            self.lean = min(LEAN, 0.8 * sqrt(-slope / fabs(start))) if -slope > 1e-3 * fabs(start) else 0
         step = min(1, 8 * fabs(start) / -slope)  # F is not negative, so a much longer step cannot pass
-        for _ in range(40):
+        for _ in range(40 if slope < 0 else 0):
             self.move_to(destination if step == 1 else moved(origin, step, direction))
             rise, end_slope = self.value - start, dot(self.gradient, direction) + kink
             if not isfinite(rise + end_slope):
@@ -72,6 +68,7 @@ cdef class Descent:
                 return step
             else:
                 step *= min(max(slope * step / (2 * (slope * step - rise)), 0.1), 0.5)
+        self.lean = 0
         self.move_to(origin)
         return 0
 
@@ -142,6 +139,8 @@ cdef class Descent:
 
     cdef void settle(self) noexcept:
         """End a fit that can get no further."""
+        if self.status != "running":
+            return
         self.gap = min(self.gap, self.best_gap)
         self.status = "converged" if self.gap <= self.promise else "stalled"
 
@@ -187,8 +186,3 @@ cdef int require_memory(str solver, double size) except -1:
             "which does not fit in memory. Use solver='auto'."
         )
     return 0
-
-
-cdef double knob(str name, double default):
-    import os
-    return float(os.environ.get(name, default))

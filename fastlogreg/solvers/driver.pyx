@@ -7,20 +7,21 @@ from numpy cimport ndarray
 from fastlogreg.objective.arrays cimport copy_of, data, length, zeros
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty
-from fastlogreg.solvers.descent cimport LEAN, Descent, Method, knob
+from fastlogreg.solvers.descent cimport LEAN, Descent, Method
 from fastlogreg.solvers.dual cimport dual_start
 from fastlogreg.solvers.newton cimport NewtonCG, NewtonCholesky
 from fastlogreg.solvers.preconditioners cimport Preconditioner
-from fastlogreg.solvers.proximal cimport ProximalNewton, WorkingSets
+from fastlogreg.solvers.proximal cimport ProximalNewton
 from fastlogreg.solvers.quasi_newton cimport QuasiNewton
 from fastlogreg.solvers.rotation cimport rotated, rotation_cost
 from fastlogreg.solvers.starts cimport coarse_descent, coarse_preconditioner, null_point, start_near
 from fastlogreg.solvers.stochastic cimport Stochastic
+from fastlogreg.solvers.working_sets cimport WorkingSets
 
 import numpy as np
 
 cdef double TINY = 10_000  # entries of X, below which a default fit is polished
-cdef double ROTATE = knob("ROTATE", 60)
+cdef double WIDE_PASSES = 60  # that a wide fit tends to need
 
 
 cdef class Solution:
@@ -117,7 +118,7 @@ cdef Method reconsider(Method method):
     """Rotate a wide problem once that costs no more than the passes that a fit is expected, or has proved, to need."""
     cdef Descent descent = method.descent
     if type(method) in (QuasiNewton, NewtonCG):
-        if rotation_cost(descent) <= ROTATE * descent.objective.pass_cost() + descent.spent:
+        if rotation_cost(descent) <= WIDE_PASSES * descent.objective.pass_cost() + descent.spent:
             return rotated(descent, type(method)) or method
     return method
 
@@ -127,9 +128,11 @@ cdef bint falls_short(Descent descent, list progress, Py_ssize_t limit) except -
     cdef Py_ssize_t done = len(progress), half = done // 2
     if done < 20 or descent.gap <= descent.promise:
         return False
+    if limit - done <= 8:
+        return True
     cdef double earlier = min(progress[half - 3:half]), latest = min(progress[done - 3:])
     # The time is cut short, so that there are iterations left to hand over if the pace slackens.
-    return not 0.8 * (limit - done) * log(earlier / latest) / (done - half) > log(descent.gap / descent.promise)
+    return not 0.8 * (limit - done - 8) * log(earlier / latest) / (done - half) > log(descent.gap / descent.promise)
 
 
 cdef bint has_one_class(Descent descent) except -1:

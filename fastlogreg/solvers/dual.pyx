@@ -13,15 +13,13 @@ from fastlogreg.objective.design cimport Design
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty, shrink
 from fastlogreg.objective.shuffling cimport Random, shuffle
-from fastlogreg.solvers.descent cimport knob
-from fastlogreg.solvers.stochastic cimport rows_per_call
+from fastlogreg.solvers.averages cimport rows_per_call
 
 import numpy as np
 
-cdef double STIFFEST = knob("STIFF", 100)  # the mean of weight * |x|^2 / l2, beyond which ascent is too slow
-cdef double INTERCEPT_SHARE = 0.03  # the intercept's square, beside that of a typical row
+cdef double STIFFEST = 100  # the mean of weight * |x|^2 / l2, beyond which ascent is too slow
+cdef double INTERCEPT_SHARE = 0.03  # the intercept's square at first, beside that of a typical row
 cdef double NEAR_ZERO = 1e-12  # the probability that the other classes start with
-cdef double RELAX = knob("RELAX", 0.6), TRACE = knob("TRACE", 0)
 
 
 cdef class DualAscent:
@@ -29,8 +27,8 @@ cdef class DualAscent:
 
     cdef Objective objective
     cdef Design design
-    cdef ndarray sums, anchors, duals, norms, order, scratch
-    cdef double ridge, threshold, intercept_norm
+    cdef ndarray sums, anchors, shift, duals, norms, order, scratch
+    cdef double ridge, threshold, mean_norm, intercept_norm
     cdef Random random
 
     def __cinit__(self, Descent descent, ndarray start, ndarray norms):
@@ -39,7 +37,8 @@ cdef class DualAscent:
         self.sums, self.anchors = copy_of(start), start[objective.n_coefs:].copy()
         self.ridge = data(descent.penalty.l2)[0]
         self.threshold = 0 if descent.penalty.smooth else data(descent.penalty.l1)[0] / self.ridge
-        self.intercept_norm = INTERCEPT_SHARE * norms.mean() if objective.fit_intercept else 0
+        self.mean_norm, self.shift = norms.mean(), zeros(objective.n_intercepts)
+        self.intercept_norm = INTERCEPT_SHARE * self.mean_norm if objective.fit_intercept else 0
         self.order, self.scratch = np.arange(length(norms), dtype=np.intp), zeros(3 * objective.n_outputs + 24)
         q = self.targets().clip(NEAR_ZERO, 1 - NEAR_ZERO)
         self.duals = np.hstack([np.log(q if objective.loss.coupled else q / (1 - q)), self.targets()])
@@ -54,12 +53,17 @@ cdef class DualAscent:
         cdef double gain = 0
         cdef Ascent call = Ascent(
             objective.n_features, objective.n_outputs, 0, index_data(self.order), objective.loss.weight_data,
-            data(objective.offset), data(self.norms), 1 / self.ridge, self.threshold, self.intercept_norm, RELAX,
+            data(objective.offset), data(self.norms), 1 / self.ridge, self.threshold, self.intercept_norm,
             data(self.sums), data(self.duals), data(self.scratch), &gain,
         )
         cdef Py_ssize_t left = length(self.order)
         intercepts = self.sums[objective.n_coefs:]
-        self.anchors, intercepts[...] = intercepts.copy(), 2 * intercepts - self.anchors
+        shift = intercepts - self.anchors
+        if (shift * self.shift).sum() > (self.shift**2).sum() / 2 > 0 and self.intercept_norm < self.mean_norm:
+            shift, self.intercept_norm = 2 * shift, 2 * self.intercept_norm  # they creep, so loosen their ridge
+        self.anchors, self.shift = intercepts.copy(), shift
+        intercepts += shift
+        call.intercept_norm = self.intercept_norm
         shuffle(&self.random, index_data(self.order), left)
         while left:
             call.count = min(left, rows_per_call(objective))
@@ -89,7 +93,7 @@ cdef class DualAscent:
             rows += np.maximum(logs[:, 0], 0) + np.log1p(np.exp(-np.abs(logs[:, 0])))
         cdef double bound = (rows if objective.loss.weights is None else rows * objective.loss.weights).sum()
         if self.intercept_norm:  # intercepts - anchors = -intercept_norm * sum(residuals) / ridge
-            bound -= 2 * self.ridge * ((intercepts - self.anchors) ** 2).sum() / INTERCEPT_SHARE / self.intercept_norm
+            bound -= 2 * self.ridge * self.mean_norm * (((intercepts - self.anchors) / self.intercept_norm) ** 2).sum()
         return bound - self.ridge * dot(coef, coef) / 2
 
 
@@ -124,8 +128,6 @@ cdef bint dual_start(Descent descent, ndarray start) except -1:
     while len(gains) < 5 or gains[len(gains) - 1] < gains[len(gains) - 4] / 2.5:
         gain = ascent.epoch()
         gains.append(gain)
-        if TRACE:
-            print(len(gains), gain / bound)
         if gap_per_gain * gain <= descent.promise * abs(bound):
             descent.start_at(ascent.point())
             bound = ascent.lower_bound()

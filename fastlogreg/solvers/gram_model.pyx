@@ -6,7 +6,7 @@ from libcpp.vector cimport vector
 
 from fastlogreg.objective cimport cholesky
 from fastlogreg.objective.arrays cimport (
-    add_scaled, data, empty, empty_indices, index_data, kernels, length, new_matrix, row_stride, zeros,
+    add_scaled, data, empty, empty_indices, index_data, kernels, new_matrix, row_stride, zeros,
 )
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.solvers.descent cimport Descent
@@ -19,8 +19,10 @@ cdef class GramModel(Quadratic):
         cdef Py_ssize_t n_free = self.n_free, band, a, b
         cdef ndarray everything = empty_indices(n_free + self.size), floors = empty(self.size)
         cdef ndarray shift = objective.shift() if n_free else None
-        for a in range(n_free + self.size):
-            index_data(everything)[a] = index_data(self.intercepts)[a] if a < n_free else index_data(indices)[a - n_free]
+        for a in range(n_free):
+            index_data(everything)[a] = index_data(self.intercepts)[a]
+        for a in range(self.size):
+            index_data(everything)[n_free + a] = index_data(indices)[a]
         self.centres = None if shift is None else objective.per_coefficient(shift)
         self.matrix = objective.hessian(everything, rows, shift)
         self.stride = row_stride(self.matrix)
@@ -57,7 +59,10 @@ cdef class GramModel(Quadratic):
 
     cdef ndarray face_factor(self):
         cdef Py_ssize_t count = self.face.size(), a, b
+        if self.factor is not None and self.face == self.factored_face:
+            return self.factor
         cdef ndarray factor = new_matrix(count, count)
+        self.factor, self.factored_face = factor, self.face
         cdef const double* source
         cdef double* target
         for a in range(count):

@@ -1,7 +1,8 @@
 from numpy cimport ndarray
 
 from fastlogreg.solvers.descent cimport Method
-from fastlogreg.solvers.preconditioners cimport Plan, Preconditioner
+from fastlogreg.solvers.plans cimport Plan
+from fastlogreg.solvers.preconditioners cimport Preconditioner
 
 
 cdef class SmoothMethod(Method):

@@ -5,7 +5,8 @@ from libc.math cimport INFINITY, fabs, sqrt
 from fastlogreg.objective.arrays cimport add_scaled, copy_of, dot, moved, zeros
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.solvers.descent cimport Descent, require_memory
-from fastlogreg.solvers.preconditioners cimport build, choose_plan, whole_plan
+from fastlogreg.solvers.plans cimport choose_plan, whole_plan
+from fastlogreg.solvers.preconditioners cimport build
 
 # How far a gap may exceed its estimate when the preconditioner ignores the coupling of features or classes.
 cdef double PARTIAL_DISTRUST = 1e7
@@ -20,7 +21,8 @@ cdef class SmoothMethod(Method):
     cdef int rebuild(self, Plan plan) except -1:
         cdef Objective objective = self.descent.objective
         self.preconditioner = None  # its memory is needed
-        self.preconditioner, self.age = build(objective, self.descent.penalty, plan), 0
+        self.preconditioner = build(objective, self.descent.penalty, plan, self.name != "newton-cholesky")
+        self.age = 0
         self.scaled_gradient = self.preconditioner.apply(self.descent.gradient)
         self.descent.spent += plan.cost
         return 0

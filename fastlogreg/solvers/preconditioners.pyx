@@ -1,85 +1,37 @@
-"""Approximate inverse Hessians, from a diagonal to the exact matrix, and the best one that a budget buys."""
+"""Approximate inverse Hessians, from a diagonal to the exact matrix."""
 
 from libc.math cimport INFINITY, isfinite
-from libcpp.vector cimport vector
 
 from fastlogreg.objective cimport cholesky
 from fastlogreg.objective.arrays cimport (
     all_finite, copy_of, data, empty, empty_indices, index_data, kernels, length, row_stride, zeros,
 )
-from fastlogreg.solvers.descent cimport knob, memory_allowance
+from fastlogreg.solvers.plans cimport whole_plan
 
 import numpy as np
 
-cdef double FEWEST_ROWS = knob("FEW", 4)  # per feature, for a sample to be of use
-cdef Py_ssize_t SMALLEST_HEAD = <Py_ssize_t> knob("HEAD", 32)
-cdef double HEAD_ROWS = knob("HEADROWS", 8)
-cdef double ROWPASS = knob("ROWPASS", 0.3)
+cdef Py_ssize_t ROUGH_FEATURES = 160  # narrower matrices would waste most of a float32 tile
 
 
-cdef double sample_rows(Objective objective, double features, double terms, double density) noexcept:
-    """`density` rows per feature, or more if they cost little beside a pass; infinity if sampling saves little."""
-    cdef double n_rows = objective.loss.n_rows
-    cdef double exact = objective.hessian_cost(INFINITY, features, terms) - objective.hessian_cost(0, features, terms)
-    cdef double rows = max(density * (features + 1), n_rows * ROWPASS * objective.pass_cost() / exact)
-    return rows if objective.rows_per_term(rows, terms) < n_rows / 2 and exact > 100e3 else INFINITY
-
-
-cdef Plan whole_plan(Objective objective, double rows) noexcept:
-    cdef double features = objective.n_features, terms = objective.loss.n_terms
-    cdef double cost = objective.hessian_cost(rows, features, terms) + cholesky.factor_cost(whole_size(objective))
-    cost += terms * features * features * (2 if objective.loss.coupled else 0.5)
-    return Plan(True, objective.n_features, rows, cost)
-
-
-cdef double whole_size(Objective objective) noexcept:
-    return objective.size - objective.loss.coupled * (objective.n_features + 1)
-
-
-cdef Plan choose_plan(Objective objective, double budget, double density) noexcept:
-    cdef double memory = memory_allowance(objective), outputs = objective.n_outputs
-    cdef double features = objective.n_features, diagonal = 1.5 * objective.pass_cost()
-    cdef double working = 8 * features * features * objective.design.allowed_threads
-    cdef Plan plan
-    if 8 * whole_size(objective) ** 2 + working <= memory:
-        plan = whole_plan(objective, sample_rows(objective, features, objective.loss.n_terms, density))
-        while plan.cost > budget and min(plan.rows, objective.loss.n_rows) > WFEW * features > 0:
-            plan = whole_plan(objective, max(min(plan.rows, objective.loss.n_rows) * 0.7, WFEW * features))
-        if plan.cost <= budget:
-            return plan
-    plan = Plan(False, objective.n_features, 0, 0)
-    while plan.head >= min(SMALLEST_HEAD, objective.n_features) and plan.head:
-        features = plan.head
-        if outputs == 1 and objective.design.dense and "graded" not in objective.cache:
-            break
-        plan.rows = sample_rows(objective, features, outputs, FEWEST_ROWS if objective.design.dense else HEAD_ROWS)
-        plan.cost = diagonal + objective.hessian_cost(plan.rows, features, outputs)
-        plan.cost += outputs * cholesky.factor_cost(features)
-        if plan.cost <= budget and 8 * features * features * (outputs + 2) <= memory and (
-            objective.design.dense or plan.cost <= budget / 10 or head_is_light(objective, features)
-        ):
-            return plan
-        if objective.design.dense and "graded" not in objective.cache:
-            break  # the tail would be as tangled as the head
-        plan.head = plan.head * 3 // 4
-    return Plan(False, 0, 0, diagonal)
-
-
-cdef bint head_is_light(Objective objective, double head) noexcept:
-    """Whether a head of sparse features is cheap to form and to apply. Otherwise it seldom repays its cost."""
-    cdef double pass_cost = objective.design.pass_cost(1), rows = objective.loss.n_rows
-    cdef double forming = objective.design.gram_cost(rows, head) - objective.design.gram_cost(0, head)
-    return forming <= FORM * pass_cost and 0.25 * head * head <= APPLY * pass_cost
-
-
-cdef Preconditioner build(Objective objective, Penalty penalty, Plan plan):
-    """A preconditioner at the objective's last evaluation."""
-    if not plan.whole:
-        return ByOutput(objective, penalty, plan)
-    cdef Preconditioner whole = Whole(objective, penalty, plan)
-    if whole.blind and plan.rows < objective.loss.n_rows:
+cdef Preconditioner build(Objective objective, Penalty penalty, Plan plan, bint rough):
+    """A preconditioner at the objective's last evaluation. A `rough` one tries float32 products first."""
+    kind = Whole if plan.whole else ByOutput
+    cdef Preconditioner result = None
+    if rough and objective.design.dense and plan.head >= ROUGH_FEATURES and "collinear" not in objective.cache:
+        objective.rough = True
+        try:
+            result = kind(objective, penalty, plan)
+        except FloatingPointError:  # float32 overflows early
+            pass
+        finally:
+            objective.rough = False
+        if result is None or not result.least_pivot > 1e-3:
+            objective.cache["collinear"], result = True, None
+    if result is None:
+        result = kind(objective, penalty, plan)
+    if result.blind and plan.rows < objective.loss.n_rows:  # the sample missed a column
         return Whole(objective, penalty, whole_plan(objective, INFINITY))
-    return whole
+    return result
 
 
 cdef Py_ssize_t reference_class(Objective objective) except -2:
@@ -102,6 +54,7 @@ cdef class Preconditioner:
 
     def __cinit__(self, Objective objective, Penalty penalty, plan):
         self.objective, self.penalty, self.scale, self.bound = objective, penalty, 1, INFINITY
+        self.least_pivot = 1
 
     cdef ndarray apply(self, ndarray gradient):
         cdef Objective objective = self.objective
@@ -159,7 +112,7 @@ cdef class Whole(Preconditioner):
             while reference >= 0 and b < count and chosen[b] // outputs == chosen[a] // outputs:
                 row[b] -= data(penalty.l2)[chosen[a]] / outputs
                 b += 1
-        cholesky.factor(self.factor, objective.design.threads_for(cholesky.factor_cost(count)))
+        self.least_pivot = cholesky.factor(self.factor, objective.design.threads_for(cholesky.factor_cost(count)))
 
     cdef int solve(self, double* values) except -1:
         cdef const Py_ssize_t* chosen = index_data(self.indices)
@@ -204,7 +157,7 @@ cdef class ByOutput(Preconditioner):
                     data(firsts)[i] = data(shift)[j] + mean
             self.centres = firsts
         # With more features than rows, most directions have the ridge alone, and the diagonal would distort them.
-        self.factors, self.boost = [], BOOST if objective.n_features > objective.loss.n_rows else 1
+        self.factors, self.boost = [], 20 if objective.n_features > objective.loss.n_rows else 1
         if self.plan.head:
             self.factor_head(diagonal, shift)
         self.inverse = zeros(objective.size)
@@ -235,7 +188,8 @@ cdef class ByOutput(Preconditioner):
             gram = objective.output_gram(k, self.head, self.plan.rows, shift)
             for c in range(count):
                 data(gram)[(c + 1) * (row_stride(gram) + 1)] += l2[head[c] * outputs + k] * self.boost
-            cholesky.factor(gram[1:, 1:] if shift is None else gram, threads)
+            pivot = cholesky.factor(gram[1:, 1:] if shift is None else gram, threads)
+            self.least_pivot = pivot if not pivot > self.least_pivot else self.least_pivot
             self.factors.append(gram[1:, 1:])
         return 0
 
@@ -266,6 +220,3 @@ cdef class ByOutput(Preconditioner):
             cholesky.solve(self.intercept_factor, values + objective.n_coefs)
         self.bound = bound + 2 * kernels.dot(data(intercepts), values + objective.n_coefs, objective.n_intercepts)
         return 0
-
-
-cdef double WFEW = knob("WFEW", 10), BOOST = knob("BOOST", 20), FORM = knob("FORM", 4), APPLY = knob("APPLY", 0.07)

@@ -16,9 +16,10 @@ cdef class Quadratic:
     cdef vector[Py_ssize_t] face, order
     cdef Random random
     cdef Py_ssize_t size, n_free, changes
-    cdef double decrease, sweep_cost, spent
+    cdef double decrease, sweep_cost, confirmation_budget, spent
 
     cdef int eliminate_intercepts(self, ndarray matrix) except -1
+    cdef int linearise(self) except -1
     cdef double slope(self, Py_ssize_t a) noexcept nogil
     cdef void move(self, Py_ssize_t a, double step) noexcept nogil
     cdef double refine_cost(self) noexcept

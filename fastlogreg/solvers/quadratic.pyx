@@ -6,7 +6,7 @@ coordinates are free, the `face`, but crawls on correlated columns, so subclasse
 """
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport fabs
+from libc.math cimport fabs, sqrt
 
 from fastlogreg.objective cimport cholesky
 from fastlogreg.objective.arrays cimport (
@@ -17,9 +17,6 @@ from fastlogreg.objective.penalty cimport Penalty, shrink
 from fastlogreg.objective.threads cimport worth_threads
 from fastlogreg.solvers.preconditioners cimport reference_class
 from fastlogreg.objective.shuffling cimport shuffle
-from fastlogreg.solvers.descent cimport knob
-
-cdef double FLOOR = knob("FLOOR", 3e-3)
 
 
 cdef class Quadratic:
@@ -35,8 +32,7 @@ cdef class Quadratic:
             self.order.push_back(a)
             i = index_data(indices)[a]
             self.coordinates[a] = Coordinate(
-                data(descent.point)[i], data(descent.point)[i], 0, data(penalty.l1)[i], data(penalty.l2)[i],
-                data(penalty.lower)[i], data(penalty.upper)[i],
+                0, 0, 0, data(penalty.l1)[i], data(penalty.l2)[i], data(penalty.lower)[i], data(penalty.upper)[i]
             )
         self.intercepts = empty_indices(objective.n_intercepts)
         for i in range(objective.n_coefs, objective.size if penalty.free_intercept else 0):
@@ -44,23 +40,31 @@ cdef class Quadratic:
             self.n_free += i % objective.n_outputs != reference
 
     cdef int eliminate_intercepts(self, ndarray matrix) except -1:
-        """Factor the matrix's first rows, [B, C], and set `coupling` to V' and `slopes` to the reduced gradient."""
+        """Factor the matrix's first rows, [B, C], and set `coupling` to V'."""
         cdef Objective objective = self.descent.objective
-        cdef ndarray gradient = self.descent.gradient
-        cdef Py_ssize_t n_free = self.n_free, a
-        if self.centres is not None:
-            gradient = copy_of(gradient)
-            objective.centre_gradient(data(gradient), data(self.centres))
+        cdef Py_ssize_t n_free = self.n_free
         cholesky.eliminate(matrix, n_free, objective.design.threads_for(<double> n_free * self.size * self.size / 50))
         self.intercept_factor, self.pull = matrix[:n_free], empty(n_free)
         self.coupling, self.slopes = empty(self.size * n_free), empty(self.size)
         transpose(data(matrix) + n_free, row_stride(matrix), n_free, self.size, data(self.coupling), n_free)
+        return self.linearise()
+
+    cdef int linearise(self) except -1:
+        """Centre the model on the descent's point, with `slopes` as the reduced gradient."""
+        cdef ndarray gradient = self.descent.gradient
+        cdef Py_ssize_t n_free = self.n_free, a, i
+        if self.centres is not None:
+            gradient = copy_of(gradient)
+            self.descent.objective.centre_gradient(data(gradient), data(self.centres))
         for a in range(n_free):
             data(self.pull)[a] = data(gradient)[index_data(self.intercepts)[a]]
         cholesky.solve_lower(self.intercept_factor, data(self.pull))
         self.decrease = dot(self.pull, self.pull) / 2
+        self.spent = 0
         for a in range(self.size):
-            data(self.slopes)[a] = data(gradient)[index_data(self.indices)[a]] - kernels.dot(
+            i = index_data(self.indices)[a]
+            self.coordinates[a].value = self.coordinates[a].origin = data(self.descent.point)[i]
+            data(self.slopes)[a] = data(gradient)[i] - kernels.dot(
                 data(self.coupling) + a * n_free, data(self.pull), n_free
             )
         return 0
@@ -138,6 +142,8 @@ cdef class Quadratic:
             small = self.sweep() <= self.negligible(tolerance, 0)
             if small and (self.decrease > certify_below or refined and not self.changes or confirmations > 3):
                 break
+            if small and self.confirmation_budget + self.spent > budget:
+                return False
             confirmations += small
             refined = small or self.spent - refined_at >= self.refine_cost()
             if refined:
@@ -149,7 +155,9 @@ cdef class Quadratic:
 
     cdef double negligible(self, double tolerance, double pending) noexcept:
         """A gain too small to go on for, beside the decrease (with some still `pending`) or the fit's goal."""
-        return max(tolerance * (self.decrease + pending), FLOOR * self.descent.target())
+        cdef double decrease = self.decrease + pending
+        tolerance = min(tolerance, max(4 * sqrt(decrease / fabs(self.descent.value)), 0.01))
+        return max(tolerance * decrease, 3e-3 * self.descent.target())
 
     cdef ndarray diagonal(self):
         cdef ndarray result = empty(self.size)

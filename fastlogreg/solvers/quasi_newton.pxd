@@ -1,7 +1,8 @@
 from numpy cimport ndarray
 
 from fastlogreg.solvers.newton cimport SmoothMethod
-from fastlogreg.solvers.preconditioners cimport Plan, Preconditioner
+from fastlogreg.solvers.plans cimport Plan
+from fastlogreg.solvers.preconditioners cimport Preconditioner
 
 
 cdef class QuasiNewton(SmoothMethod):

@@ -8,13 +8,11 @@ for a Hessian, and a hard one wastes no more than a constant factor before it ge
 from libc.math cimport INFINITY, log
 from libcpp.vector cimport vector
 
-from fastlogreg.objective.arrays cimport add_scaled, copy_of, data, dot, length, moved, zeros
-from fastlogreg.solvers.descent cimport Descent, knob
-from fastlogreg.solvers.preconditioners cimport choose_plan
+from fastlogreg.objective.arrays cimport add_scaled, copy_of, dot, length, moved, zeros
+from fastlogreg.solvers.descent cimport Descent
+from fastlogreg.solvers.plans cimport choose_plan
 
 cdef int MOST_STEPS = 500  # with one preconditioner
-cdef double FIRST = knob("FIRST", 10), SHARE = knob("SHARE", 1), DENSITY = knob("DENSITY", 30), WAIT = knob("WAIT", 0.5)
-cdef double GAIN = knob("GAIN", 0.5), TRACE = knob("TRACE", 0), HIST = knob("HIST", 8)
 
 
 cdef class Secant:
@@ -26,9 +24,9 @@ cdef class Secant:
 
 cdef class QuasiNewton(SmoothMethod):
     def __cinit__(self, Descent descent):
-        self.name, self.history, self.density = "lbfgs", [], DENSITY
+        self.name, self.history, self.density = "lbfgs", [], 30  # rows per feature in a sample
         # The history should cost less than a pass, in time and in memory.
-        self.capacity = <Py_ssize_t> max(3, min(HIST, descent.objective.pass_cost() / (2.0 * descent.objective.size)))
+        self.capacity = <Py_ssize_t> max(3, min(8, descent.objective.pass_cost() / (2.0 * descent.objective.size)))
         self.next_plan = choose_plan(descent.objective, self.budget(), self.density)
 
     cdef int inherit(self, Preconditioner preconditioner) except -1:
@@ -38,13 +36,12 @@ cdef class QuasiNewton(SmoothMethod):
         return 0
 
     cdef double budget(self) noexcept:
-        return 100e3 + max(FIRST * self.descent.objective.pass_cost(), SHARE * self.descent.spent)
+        """Without a Hessian few fits end in twenty passes, so the first may cost ten."""
+        return 100e3 + max(10 * self.descent.objective.pass_cost(), self.descent.spent)
 
     cdef int step(self) except -1:
         cdef ndarray step
         if not self.inherited:
-            if TRACE:
-                print("plan", self.next_plan, "spent", self.descent.spent, "pass", self.descent.objective.pass_cost())
             self.rebuild(self.next_plan)
         self.history.clear()
         self.inherited, self.spent_at_build, self.pace = False, self.descent.spent, 0
@@ -52,8 +49,6 @@ cdef class QuasiNewton(SmoothMethod):
             step = self.direction()
             if self.judge(dot(self.descent.gradient, step) / 2) or self.age and self.rebuild_due():
                 return 0
-            if TRACE:
-                print("   ", self.age, self.descent.value, "%.1e %.1e" % (self.decrease / self.descent.value, self.descent.gap))
             if not self.take(step):
                 break
         if self.failed and not self.age:
@@ -109,7 +104,7 @@ cdef class QuasiNewton(SmoothMethod):
         cdef double remaining = log(descent.gap / descent.goal) / self.pace if self.pace > 0 else INFINITY
         self.next_plan = choose_plan(descent.objective, self.budget(), self.density)
         if self.age < MOST_STEPS:
-            if worked < WAIT * self.next_plan.cost or GAIN * (remaining - 1) * worked / self.age < self.next_plan.cost:
+            if min(2 * worked, (remaining - 1) * worked / self.age / 2) < self.next_plan.cost:
                 return False
             if not self.next_plan.whole and worked < descent.spent / 3:
                 return False

@@ -49,7 +49,8 @@ cdef class Rotation:
         sizes = objective.shift() ** 2 * self.inverse
         self.kept = np.flatnonzero((relative == 0) | (sizes > 1e6 * np.partition(sizes, -n_rows)[-n_rows]))
         self.inverse[self.kept] = 0
-        self.factor = self.transposed.gram(self.inverse, len(relative), np.arange(n_rows, dtype=np.intp), None)[1:, 1:]
+        every_row = np.arange(n_rows, dtype=np.intp)
+        self.factor = self.transposed.gram(self.inverse, len(relative), every_row, None, False)[1:, 1:]
         cdef ndarray floors = 1e-12 * self.factor.diagonal()
         if not all_finite(data(floors), n_rows):
             raise FloatingPointError("The products of rows are not finite.")
@@ -64,7 +65,7 @@ cdef class Rotation:
                 row[j] = 0
         rotated[:, n_rows:] = self.design.array[:, self.kept]
         self.objective = objective.on_design(dense_design(rotated, self.design.n_jobs))
-        self.objective.cache["graded"] = True  # its first columns hold most of the curvature
+        self.objective.graded = True
 
     cdef ndarray forward(self, ndarray coef, ndarray intercept):
         cdef ndarray margins = np.zeros((len(coef), self.design.n_rows))

@@ -1,14 +1,15 @@
 """Where a fit begins: at the model without features, at a guess, or at a fit of a few of the rows."""
 
-from libc.math cimport INFINITY, fabs, log
+from libc.math cimport INFINITY, log
 
 from fastlogreg.objective.arrays cimport data, kernels, length, zeros
 from fastlogreg.objective.objective cimport Objective
-from fastlogreg.solvers.descent cimport knob, memory_allowance
-from fastlogreg.solvers.preconditioners cimport build, whole_plan
+from fastlogreg.solvers.descent cimport memory_allowance
+from fastlogreg.solvers.plans cimport whole_plan
+from fastlogreg.solvers.preconditioners cimport build
 
 cdef Py_ssize_t COARSE_STEP = 17  # prime, so that rows which repeat in a cycle are all met
-cdef double COARSE = knob("COARSE", 10), COARSECOST = knob("COARSECOST", 3e6)
+cdef double COSTLY_PASS = 3e6  # below this, a coarse fit saves less than it costs
 
 
 cdef ndarray null_point(Descent descent):
@@ -48,15 +49,13 @@ cdef Descent coarse_descent(Descent descent):
     """The problem on every 17th row, to be solved as closely as its sampling error merits; None if too small."""
     cdef Objective objective = descent.objective
     cdef double rows = objective.loss.n_rows / COARSE_STEP
-    if objective.pass_cost() < COARSECOST or rows < 2 * COARSE * objective.size or objective.loss.lightest_weight() < 0:
+    if objective.remote or objective.pass_cost() < COSTLY_PASS or objective.loss.lightest_weight() < 0:
         return None
-    if objective.remote:
+    if rows < 20 * objective.size:
         return None
     cdef Objective part = objective.every_nth_row(COARSE_STEP)
     cdef ndarray totals = part.loss.class_totals()
-    if not totals.min() > 0 or rows * totals.sum() < COARSE * objective.size * totals.max() and length(totals) < 0:
-        return None
-    if length(totals) == 2 and rows * totals.min() < COARSE / 4 * objective.size * totals.sum():
+    if not rows * totals.min() > 2.5 * objective.n_features * totals.sum():  # too few rows of the rarest class
         return None
     cdef double gap = 0.5 * objective.size / rows
     return Descent(part, descent.penalty.derived(None, 1.0 / COARSE_STEP), gap, gap)
@@ -69,6 +68,6 @@ cdef Preconditioner coarse_preconditioner(Descent coarse):
         return None
     if whole_plan(objective, INFINITY).cost > 4 * COARSE_STEP * objective.pass_cost():
         return None
-    cdef Preconditioner preconditioner = build(objective, coarse.penalty, whole_plan(objective, INFINITY))
+    cdef Preconditioner preconditioner = build(objective, coarse.penalty, whole_plan(objective, INFINITY), True)
     preconditioner.scale, preconditioner.diagonal = 1.0 / COARSE_STEP, COARSE_STEP * preconditioner.diagonal
     return None if not preconditioner.diagonal.all() else preconditioner

@@ -1,9 +1,1 @@
-import numpy as np
-
-from fastlogreg.objective import Objective, Penalty
-
-class Averages:
-    def __init__(self, objective: Objective, penalty: Penalty, centres: np.ndarray) -> None: ...
-    def run(
-        self, point: np.ndarray, order: np.ndarray, steps: np.ndarray, boosts: np.ndarray | None
-    ) -> np.ndarray: ...
+# Nothing here is for Python: the interface is stochastic.pxd.

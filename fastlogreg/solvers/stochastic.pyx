@@ -4,90 +4,65 @@ Schmidt, Le Roux and Bach (2017), "Minimizing finite sums with the stochastic av
 Lacoste-Julien (2014), "SAGA". The kernels state the update.
 """
 
-from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, fabs, isfinite
+from libc.math cimport INFINITY, fabs, frexp, ldexp, log, sqrt
 
-from fastlogreg.kernels.table cimport Steps
 from fastlogreg.objective.arrays cimport (
-    all_finite, copy_of, data, empty, empty_indices, full, index_data, kernels, length, new_matrix, zeros,
+    all_finite, copy_of, data, empty, empty_indices, full, index_data, kernels, length, zeros,
 )
 from fastlogreg.objective.losses cimport Loss
-from fastlogreg.objective.penalty cimport shrink
+from fastlogreg.objective.objective cimport Objective
+from fastlogreg.objective.penalty cimport Penalty, shrink
 from fastlogreg.objective.shuffling cimport draw, shuffle
-from fastlogreg.solvers.descent cimport Descent, knob
+from fastlogreg.solvers.descent cimport Descent
 
-import numpy as np
-
-cdef double CL = knob("CL", 2), CN = knob("CN", 0), TRACE = knob("TRACE", 0), SAGCL = knob("SAGCL", 1), EARLY = knob("EARLY", 1)
-
-
-cdef class Averages:
-    """The residuals stored for each row, and their gradient. The kernels see X - centres."""
-
-    def __cinit__(self, Objective objective, Penalty penalty, ndarray centres):
-        self.objective, self.penalty, self.centres = objective, penalty, centres
-        self.design = objective.design.by_rows().without_duplicates()
-        self.memory, self.average = zeros(objective.loss.n_rows * objective.n_outputs), zeros(objective.size)
-        self.workspace = new_matrix(1, (objective.n_features + 16) * (6 + 2 * objective.n_outputs))
-        self.bounded = not penalty.smooth and (np.isfinite(penalty.lower).any() or np.isfinite(penalty.upper).any())
-
-    cpdef ndarray run(self, ndarray point, ndarray order, ndarray steps, ndarray boosts):
-        """The point after a step for each row in `order`. `steps` go by feature, the intercept last."""
-        cdef Objective objective = self.objective
-        cdef Penalty penalty = self.penalty
-        cdef ndarray result = copy_of(point), centres = objective.per_coefficient(self.centres)
-        cdef Steps call = Steps(
-            objective.n_features, objective.n_outputs, 0, index_data(order), objective.loss.target_data,
-            objective.loss.weight_data, data(objective.offset), data(boosts), data(steps), data(self.centres),
-            data(penalty.l2), data(penalty.l1), data(penalty.lower), data(penalty.upper), self.bounded,
-            data(result), data(self.average), data(self.memory), data(self.workspace),
-        )
-        cdef Py_ssize_t left = length(order)
-        cdef ndarray negated = -centres
-        objective.uncentre_step(data(result), data(negated))
-        while left:
-            call.count = min(left, rows_per_call(objective))
-            with nogil:
-                self.design.take_steps(&call)
-            call.order += call.count
-            left -= call.count
-            PyErr_CheckSignals()
-        objective.uncentre_step(data(result), data(centres))
-        return result
+# Measured on dense and text data: twice the textbook step is stable, as the smoothness is itself an overestimate.
+cdef double STEP_SHARE = 0.4, STEP_CAP = 0.02, L1_STIFFNESS = 4
 
 
 cdef class Stochastic(Method):
-    """One step is an epoch. Progress is followed by the full gradient, and `assessor` confirms the end."""
+    """One step is an epoch. The full gradient is checked every few, and `assessor` confirms the end."""
 
     def __cinit__(self, Descent descent, str name, Method assessor, seed):
-        self.descent, self.name, self.assessor = descent, name, assessor
-        self.random = seed
-        self.caution, self.gap_ratio, self.lowest = 1, 3, descent.value
+        self.descent, self.name, self.assessor, self.random = descent, name, assessor, seed
+        self.point = self.checked = descent.point
+        self.lowest = self.checked_value = descent.value
+        self.caution, self.gap_ratio, self.last_gap, self.next_check = 1, 3, INFINITY, 1
         self.scale_columns()
-        self.averages = Averages(descent.objective, descent.penalty, self.centres)
-        self.norms = full(descent.objective.loss.n_rows, data(self.inverse_scales)[descent.objective.n_features])
-        self.averages.design.add_row_norms(self.centres, self.inverse_scales, self.norms)
+        self.averages = Averages(descent.objective, descent.penalty, self.centres, self.scales)
+        self.norms = full(descent.objective.loss.n_rows, data(self.scales)[descent.objective.n_features])
+        self.averages.design.add_row_norms(self.centres, self.scales, self.norms)
+        self.schedule()
 
     cdef int scale_columns(self) except -1:
-        """Measure each feature by its curvature, so that one step size suits them all."""
+        """Scale each feature's step by the inverse of its curvature, rounded so that many features share one.
+
+        An L1 term holds a rare feature back as a ridge would: by l1 / |w|, where |w| times an entry is about 1.
+        """
         cdef Objective objective = self.descent.objective
         cdef Penalty penalty = self.descent.penalty
         cdef bint centred = penalty.free_intercept and objective.design.dense
         cdef ndarray shift = objective.shift() if centred else None, firsts, squares, totals
-        cdef Py_ssize_t outputs = objective.n_outputs, features = objective.n_features, j
+        cdef Py_ssize_t outputs = objective.n_outputs, features = objective.n_features, j, k
         firsts, squares, totals = objective.moments(shift)
         if not all_finite(data(squares), objective.n_coefs):
             raise FloatingPointError("The Hessian is not finite.")
-        cdef double total = kernels.shift_and_sum(data(totals), 0, outputs), first, scale
-        self.centres, self.inverse_scales = zeros(features), zeros(features + 1)
+        cdef double total = kernels.shift_and_sum(data(totals), 0, outputs), first, square, entry, curvature
+        cdef int exponent
+        self.centres, self.scales = zeros(features), zeros(features + 1)
         for j in range(features + objective.fit_intercept):
-            scale = total if j == features else kernels.shift_and_sum(data(squares) + j * outputs, 0, outputs)
+            first = square = total if j == features else 0
+            for k in range(outputs if j < features else 0):
+                first, square = first + data(firsts)[j * outputs + k], square + data(squares)[j * outputs + k]
             if centred and j < features and total:
-                first = kernels.shift_and_sum(data(firsts) + j * outputs, 0, outputs)
                 data(self.centres)[j] = data(shift)[j] + first / total
-                scale = max(scale - first * first / total, 1e-13 * scale)
-            scale = scale / outputs + data(penalty.l2)[j * outputs] + L1SCALE * (0 if penalty.smooth else data(penalty.l1)[j * outputs] * (scale / total) ** 0.5)
-            data(self.inverse_scales)[j] = 1 / scale if scale > 0 else 0
+                first, square = total, max(square - first * first / total, 1e-13 * square)
+            curvature = square / outputs + data(penalty.l2)[j * outputs]
+            if not (penalty.smooth or objective.design.dense) and square:
+                entry = min(square / fabs(first), sqrt(square * objective.loss.n_rows / total))
+                curvature += L1_STIFFNESS * data(penalty.l1)[j * outputs] * entry
+            if curvature > 0:
+                frexp(sqrt(0.5) / curvature, &exponent)
+                data(self.scales)[j] = ldexp(1, exponent)
         return 0
 
     cdef ndarray smoothness(self):
@@ -105,51 +80,57 @@ cdef class Stochastic(Method):
             for i in range(n_rows):
                 out[i] = max(out[i], 4 * most * fabs(curvature[i]))
         cdef double room = kernels.shift_and_sum(out, 0, n_rows) / fabs(loss.class_totals().sum())
-        room += EARLY * most / (self.epochs + 1) ** 2
+        room += most / (self.epochs + 1) ** 2
         for i in range(n_rows):
             weight = fabs(loss.weight_data[i]) if loss.weight_data else 1
             out[i] = norms[i] * min(weight * most, out[i] + weight * room)
         return result
 
-    cdef tuple schedule(self):
-        """The epoch's rows in order, each row's boost, and the step for scaled columns.
+    cdef int schedule(self) except -1:
+        """List each row once for each time that its smoothness holds the mean, and set the boosts and the step.
 
-        A row is listed once for each time that its smoothness holds the mean. SAGA goes through the list in a
-        random order, which converges faster than independent draws; SAG is only stable with those.
+        The step is the inverse of the smoothness per copy, plus a term that caps it where rows far outnumber
+        columns: longer steps would only add noise there.
         """
         cdef ndarray smoothness = self.smoothness(), boosts = empty(length(smoothness))
         cdef const double* values = data(smoothness)
         cdef double* copies = data(boosts)
         cdef Py_ssize_t n_rows = length(smoothness), size = 0, i, _copy
         cdef double mean = kernels.shift_and_sum(data(smoothness), 0, n_rows) / n_rows, largest = 0
-        if not 0 < mean < INFINITY:
-            return empty_indices(0), None, 0
-        cdef ndarray listed = empty_indices(2 * n_rows + 1), order = listed
+        cdef ndarray listed = empty_indices(2 * n_rows + 1)
         cdef Py_ssize_t* rows = index_data(listed)
-        for i in range(n_rows):
+        for i in range(n_rows if 0 < mean < INFINITY else 0):
             copies[i] = max(<Py_ssize_t> (values[i] / mean), values[i] > 0)
             largest = max(largest, values[i] / (copies[i] or 1))
             for _copy in range(<Py_ssize_t> copies[i]):
                 rows[size] = i
                 size += 1
-        if self.name == "sag":
-            order = empty_indices(size)
-            for i in range(size):
-                index_data(order)[i] = rows[draw(&self.random, size)]
-            return order, None, 1 / (self.caution * size * (SAGCL * largest + CN))
-        shuffle(&self.random, rows, size)
-        for i in range(n_rows):
+        for i in range(n_rows if size else 0):
             copies[i] = size / (copies[i] or 1) - 1
-        return order[:size], boosts, 1 / (self.caution * size * (CL * largest + CN))
+        self.rows, self.boosts = listed[:size], None if self.name == "sag" else boosts
+        self.step_size = 1 / (self.caution * max(size, 1) * (STEP_SHARE * largest + STEP_CAP))
+        return 0
 
-    cdef double scaled_gap(self) noexcept:
+    cdef ndarray order(self):
+        """SAGA goes through the list in a random order, which beats independent draws. SAG is stable only on those."""
+        cdef Py_ssize_t size = length(self.rows), i
+        cdef Py_ssize_t* rows = index_data(self.rows)
+        if self.name == "saga":
+            shuffle(&self.random, rows, size)
+            return self.rows
+        cdef ndarray drawn = empty_indices(size)
+        for i in range(size):
+            index_data(drawn)[i] = rows[draw(&self.random, size)]
+        return drawn
+
+    cdef double scaled_gap(self) except? -1:
         """What a proximal step would gain if the scaled columns were orthogonal."""
         cdef Descent descent = self.descent
         cdef Objective objective = descent.objective
         cdef Penalty penalty = descent.penalty
         cdef ndarray gradient = copy_of(descent.gradient), centres = objective.per_coefficient(self.centres)
         cdef const double* point = data(descent.point)
-        cdef const double* inverses = data(self.inverse_scales)
+        cdef const double* inverses = data(self.scales)
         cdef double* slopes = data(gradient)
         cdef double gap = 0, inverse, step
         cdef Py_ssize_t outputs = objective.n_outputs, j, i
@@ -168,34 +149,39 @@ cdef class Stochastic(Method):
         return self.last_gap
 
     cdef int step(self) except -1:
-        cdef Descent descent = self.descent
-        cdef ndarray start = descent.point
-        cdef double before = descent.value
-        order, boosts, step = self.schedule()
-        descent.move_to(descent.balanced(self.averages.run(start, order, step * self.inverse_scales, boosts)))
+        self.point = self.averages.run(self.point, self.order(), self.step_size, self.boosts)
         self.epochs += 1
-        if not descent.value <= 1.5 * fabs(self.lowest):  # the local curvature misled the step size
-            descent.move_to(start)
-            self.caution *= 2
-        elif descent.value > before + 1e-12 * fabs(before):
-            self.caution *= UP
-        self.lowest = min(self.lowest, descent.value)
-        cdef double gap = self.scaled_gap()
-        self.last_gap = gap
-        if TRACE:
-            print(self.epochs, len(order), descent.value, "%.1e" % (gap / descent.value), self.gap_ratio, self.caution, step * len(order))
-        if self.gap_ratio * gap > descent.promise * fabs(descent.value):
-            descent.judge(self.gap_ratio * gap)
-            return 0
-        self.assessor.assess()
-        self.gap_ratio = max(3, descent.gap * fabs(descent.value) / gap) if gap else INFINITY
-        if descent.status == "running" and descent.gap <= descent.promise:  # polishing is for Newton's method
-            self.assessor.run(100)
+        return self.check() if self.epochs == self.next_check else 0
+
+    cdef int synchronise(self) except -1:
+        cdef Descent descent = self.descent
+        if descent.status == "running":
+            descent.move_to(descent.balanced(copy_of(self.point)))
+            if not descent.value <= 1.5 * fabs(self.lowest):  # the local curvature misled the step size
+                descent.move_to(self.checked)
         return 0
 
-
-cdef Py_ssize_t rows_per_call(Objective objective) noexcept:
-    """Few enough that Ctrl-C is answered soon."""
-    return 1 + <Py_ssize_t> (objective.loss.n_rows * 25e6 / objective.pass_cost())
-
-cdef double UP = knob("UP", 1.1), L1SCALE = knob("L1SCALE", 0)
+    cdef int check(self) except -1:
+        cdef Descent descent = self.descent
+        self.synchronise()
+        if descent.point is self.checked:
+            self.caution *= 2
+        elif descent.value > self.checked_value + 1e-12 * fabs(self.checked_value):
+            self.caution *= 1.2
+        self.point = self.checked = descent.point
+        self.checked_value, self.lowest = descent.value, min(self.lowest, descent.value)
+        cdef double gap = self.scaled_gap(), enough = descent.promise * fabs(descent.value)
+        cdef double pace = log(self.last_gap / gap) / (self.epochs - self.last_check)
+        cdef bint audit = self.last_check < 17 <= self.epochs  # a hand-over at 20 should rest on a measured gap
+        if self.gap_ratio * gap > enough and not audit:
+            descent.judge(self.gap_ratio * gap)
+        else:
+            self.assessor.assess()
+            self.gap_ratio = max(3, descent.gap * fabs(descent.value) / gap) if gap else 1e6
+            if descent.status == "running" and descent.gap <= descent.promise:  # only polishing is left
+                self.assessor.run(100)
+                descent.settle()
+        cdef double epochs_left = log(self.gap_ratio * gap / enough) / pace if pace > 0 else 1
+        self.last_gap, self.last_check = gap, self.epochs
+        self.next_check = self.epochs + (1 if not epochs_left > 2 else 2 if epochs_left < 3 else 3)
+        return self.schedule() if descent.status == "running" else 0

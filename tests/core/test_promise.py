@@ -159,3 +159,16 @@ def test_a_hessian_too_large_for_memory_is_refused(solver):
     X = sparse.eye_array(1_000_000, format="csr")
     with pytest.raises(MemoryError, match=solver):
         solve_problem(Problem(X, np.arange(X.shape[0]) % 2), solver)
+
+
+@pytest.mark.parametrize("quirk", ["plain", "times", "redundant", "correlated", "outlier"])
+@pytest.mark.parametrize("scale", [1e-30, 1, 1e30])
+def test_many_columns_where_float32_products_are_tried(quirk, scale):
+    X, y = make_data(2500, 170, 2, quirk)
+    assert_promise(Problem(X * scale, y, alpha=scale**2))
+
+
+@pytest.mark.parametrize("solver", ["auto", *COORDINATE, "saga"])
+def test_an_optimal_start_ends_at_once(solver):
+    X, y = make_data(3000, 5)
+    assert assert_promise(Problem(X, y, 1e4, 1), solver).n_iter <= 5

@@ -9,7 +9,7 @@ from optimality import Problem, row_losses
 from problems import LAYOUTS, assert_promise, make_data, make_objective, solve_problem
 
 from fastlogreg.objective import Penalty
-from fastlogreg.solvers.stochastic import Averages
+from fastlogreg.solvers.averages import Averages
 
 
 def twin(problem, X, penalty, point, order, steps, boosts):
@@ -40,7 +40,7 @@ def twin(problem, X, penalty, point, order, steps, boosts):
     st.booleans(),
     st.booleans(),
 )
-@settings(max_examples=200)
+@settings(max_examples=300)
 def test_kernels_match_the_twin(seed, layout, dtype, n_classes, strength, bounded, unbiased):
     rng = np.random.default_rng(seed)
     n_features = rng.choice([3, 13, 150])
@@ -50,20 +50,23 @@ def test_kernels_match_the_twin(seed, layout, dtype, n_classes, strength, bounde
     problem = Problem(LAYOUTS[layout](X), y, weights=rng.random(40), offset=rng.normal(size=(40, outputs)))
     objective = make_objective(problem)
     bounds = (rng.choice([-np.inf, -0.05, 0, 0.02], n_features), rng.choice([np.inf, 0.05], n_features))
-    penalty = Penalty(objective, *strength, rng.integers(3, size=n_features) / 1, *bounds * bounded)
+    factor = rng.integers(3, size=n_features) / 1 if seed % 2 else None
+    penalty = Penalty(objective, *strength, factor, *bounds * bounded)
     point, order = rng.normal(0, 0.1, objective.size), rng.integers(40, size=200)
-    steps = rng.uniform(0.01, 0.1, n_features + 1) / n_features
+    steps = rng.integers(1, 11, n_features + 1) / 100 / n_features
     boosts = rng.uniform(20, 60, 40) if unbiased else None
     if bounded:
         point = point.clip(penalty.lower, penalty.upper)
-    ours = Averages(objective, penalty, np.zeros(n_features)).run(point, order, steps, boosts)
+    ours = Averages(objective, penalty, np.zeros(n_features), steps).run(point, order, 1, boosts)
     expected = twin(problem, X, penalty, point, order, steps, boosts)
     assert_allclose(ours, expected, atol=1e-10)
     assert_array_equal(ours == 0, expected == 0)
 
 
 @pytest.mark.parametrize(("solver", "l1_ratio"), [("sag", 0), ("saga", 0), ("saga", 0.5), ("saga", 1)])
-@pytest.mark.parametrize(("layout", "quirk"), [("c", "units"), ("c", "times"), ("csr", "counts"), ("csc", "rare")])
+@pytest.mark.parametrize(
+    ("layout", "quirk"), [("c", "units"), ("c", "times"), ("csr", "counts"), ("csc", "rare")]
+)
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_convergence_without_a_hand_over(solver, l1_ratio, layout, quirk, n_classes):
     X, y = make_data(1500, 10, n_classes, quirk)

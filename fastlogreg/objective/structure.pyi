@@ -1,0 +1,3 @@
+from typing import Any
+
+def check_compressed(X: Any) -> None: ...

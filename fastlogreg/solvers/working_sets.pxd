@@ -1,0 +1,12 @@
+from numpy cimport ndarray
+
+from fastlogreg.solvers.descent cimport Method
+from fastlogreg.solvers.proximal cimport ProximalNewton
+
+
+cdef class WorkingSets(Method):
+    cdef ProximalNewton whole, part
+    cdef ndarray features, indices
+
+    cdef bint covers(self, ndarray features) except -1
+    cdef bint restrict(self) except -1
