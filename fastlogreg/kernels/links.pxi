@@ -34,7 +34,8 @@ cdef double sigmoid_loss(Block block, double lean, double* curvature) noexcept n
 
     loss = max(z, 0) - y z + log1p(e),   residual = sigmoid(z) - y,   curvature = e / (1 + e)^2
 
-    With a `lean`, here and for softmax, curvature is taken where the probability has gone that share of the way to y.
+    With a `lean`, here and for softmax, curvature is taken where the probability has gone that share of the way to y. A
+    negative one goes towards equal probabilities instead, which puts a floor under the curvature.
     """
     cdef LogSum sums = LogSum(splat(0), splat(0), 0)
     cdef Batch one = splat(1), margin, target, weight, small, inverse, limit, residual, moved
@@ -52,7 +53,7 @@ cdef double sigmoid_loss(Block block, double lean, double* curvature) noexcept n
         small = small * inverse  # the smaller of the two probabilities
         residual = limit + select(negative, small, -small)
         (weight * residual).store(block.margins + i)
-        moved = splat(lean) * select(negative, residual, -residual)
+        moved = splat(lean) * (select(negative, residual, -residual) if lean > 0 else splat(0.5) - small)
         store_up_to(curvature + i, weight * (small - moved) * (inverse + moved), block.count - i)
         i += WIDTH
     return total(sums.finished + log1p(sums.pending))
@@ -93,7 +94,8 @@ cdef double softmax_loss(Block block, double lean, double* probabilities, Py_ssi
             margins = block.margins + k * block.stride + i
             value = load(margins) * inverse
             residual = select(equal(label, splat(<double> k)), -others * inverse, value)
-            store_up_to(probabilities + k * stride + i, value - splat(lean) * residual, block.count - i)
+            value = value - splat(lean) * (residual if lean > 0 else splat(1.0 / block.outputs) - value)
+            store_up_to(probabilities + k * stride + i, value, block.count - i)
             (weight * residual).store(margins)
         i += WIDTH
     return total(sums.finished + log1p(sums.pending))

@@ -83,7 +83,8 @@ cdef class Objective:
     cpdef double evaluate(self, ndarray parameters, double lean=0) except? -1:
         """Return the loss, and set `point`, `value` and `gradient`. Neither array may be changed afterwards.
 
-        With a `lean`, curvature is taken as if each row's probabilities had gone that share of the way to its target.
+        With a `lean`, curvature is taken as if each row's probabilities had gone that share of the way to its target
+        or, if it is negative, to equal probabilities.
         """
         if self.point is not None and lean == self.lean and not memcmp(
             data(self.point), data(parameters), self.size * sizeof(double)

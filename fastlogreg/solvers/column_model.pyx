@@ -9,7 +9,8 @@ from libc.math cimport INFINITY, sqrt
 
 from fastlogreg.objective cimport cholesky
 from fastlogreg.objective.arrays cimport (
-    add_scaled, all_finite, data, dot, empty, index_data, kernels, moved, new_matrix, padded, pieces, zeros,
+    add_scaled, all_finite, data, dot, empty, empty_indices, index_data, kernels, moved, new_matrix, padded,
+    pieces, zeros,
 )
 from fastlogreg.objective.losses cimport Loss
 from fastlogreg.objective.objective cimport Objective
@@ -44,7 +45,7 @@ cdef class ColumnModel(Quadratic):
         self.crawling, self.curvatures = crawling, objective.curvatures()
         self.measure()
         # Conjugate gradients can overlook nearly collinear columns, so a matrix is worth this much more at the end.
-        self.confirmation_budget = 1e6 + (40 if objective.design.dense else 4) * self.sweep_cost
+        self.confirmation_budget = 1e6 + descent.spent / 2 + (40 if objective.design.dense else 4) * self.sweep_cost
         self.changes_made = self.no_changes()
         self.couplings, self.first_slopes = data(self.coupling), data(self.slopes)
 
@@ -209,17 +210,24 @@ cdef class Face(Task):
             self.factor_head()
 
     cdef int factor_head(self) except -1:
-        """The fullest columns are the most entangled, so precondition as many as is cheap by their own matrix."""
+        """The fullest columns are the most entangled, so precondition as many as is cheap by their own matrix.
+
+        Those over a quarter full are always taken: they may be measurements that are nearly collinear.
+        """
         cdef ColumnModel model = self.model
         cdef Objective objective = model.descent.objective
         cdef double size = min(self.count, sqrt(0.4 * model.sweep_cost))
         cdef double budget = (6 if model.crawling else 0.7) * model.sweep_cost
         while size >= 4 and objective.hessian_cost(16 * size, size, objective.loss.n_terms) > budget:
             size *= 0.75
-        if size < 4:
+        cdef ndarray face = empty_indices(self.count), fullness = empty_indices(self.count)
+        cdef Py_ssize_t f, full = 0
+        for f in range(self.count):
+            index_data(face)[f], index_data(fullness)[f] = model.face[f], model.columns[model.face[f]].count
+            full += 4 * index_data(fullness)[f] > objective.loss.n_rows
+        size = max(size, min(full, 1000))
+        if size < 2:
             return 0
-        face = np.array(model.face, np.intp)
-        fullness = np.array([model.columns[a].count for a in model.face])
         self.head = np.sort(np.argpartition(fullness, -int(size))[-int(size):])
         cdef GramModel gram = GramModel(model.descent, model.indices[face[self.head]], 16 * size)
         gram.face = range(gram.size)

@@ -13,11 +13,23 @@ cdef double POLISHED = 1e-28  # the same for the gradient, whose square a gap is
 cdef int PATIENCE = 8  # steps without progress, within rounding error, before polishing ends
 
 
+cdef double next_lean(double lean, double predicted, double step) noexcept:
+    """The lean after a step that the model expected to gain the share `predicted` of F, cut to the share `step`.
+
+    Far from the optimum, Newton's step overshoots on rare classes and falls short on separable ones. A positive
+    lean cures both, by taking curvature where each row is headed; it fades as the steps shrink. Where steps must be
+    cut hard, rows with no curvature left are being pushed back into play, and a negative lean gives them some, as
+    Levenberg's damping does. Near the end there is none.
+    """
+    if step < 0.2 and predicted > 1e-5:
+        return max(min(10 * lean, -1e-4), -0.1)
+    if lean < 0:
+        return lean if step < 1 and predicted > 1e-5 else lean / 10 if lean < -1e-7 and predicted > 1e-9 else 0
+    return min(LEAN, 0.8 * sqrt(predicted)) if lean and predicted > 1e-3 else 0
+
+
 cdef class Descent:
     """The current point, with F = loss + penalty as `value` and the gradient of F's smooth part.
-
-    Far from the optimum, Newton's step overshoots on rare classes and falls short on separable ones. A `lean` cures
-    both, by taking curvature where each row is headed. It fades as the steps shrink, and is 0 near the end.
 
     `promise` is the relative gap (F - F*) / F* that counts as converged. Work goes on to `goal`, which is smaller
     when polishing. `spent` is the estimated cost so far: choices follow it, never the clock.
@@ -48,26 +60,32 @@ cdef class Descent:
         return point
 
     cdef double search(self, ndarray destination) except -1:
-        """Move towards `destination` by backtracking. Return the share of the way taken, or 0 if none helps.
+        """Move towards `destination`. Return the share of the way taken, or 0 if none helps.
 
         A step passes by Armijo's test or, where F's rounding error could hide the decrease, by the slope at its
-        end: Hager and Zhang (2005), "A new conjugate gradient method with guaranteed descent".
+        end: Hager and Zhang (2005), "A new conjugate gradient method with guaranteed descent". Once one has failed,
+        the slope must also have eased (Wolfe's test), so that the next model sees whatever stopped this one.
         """
         cdef ndarray origin = self.point, direction = moved(destination, -1, origin)
-        cdef double start = self.value, kink = self.penalty.l1_change(origin, destination)
-        cdef double slope = dot(self.gradient, direction) + kink, rise, end_slope, step
-        if self.lean:
-            self.lean = min(LEAN, 0.8 * sqrt(-slope / fabs(start))) if -slope > 1e-3 * fabs(start) else 0
-        step = min(1, 8 * fabs(start) / -slope)  # F is not negative, so a much longer step cannot pass
-        for _ in range(40 if slope < 0 else 0):
+        cdef double start = self.value, kink = self.penalty.l1_change(origin, destination), lean = self.lean
+        cdef double slope = dot(self.gradient, direction) + kink, rise, end_slope, short = 0, long = INFINITY
+        cdef double step = min(1, 8 * fabs(start) / -slope)  # F is not negative, so a much longer step cannot pass
+        for attempt in range(60 if slope < 0 else 0):
+            self.lean = next_lean(lean, -slope / fabs(start), step)
             self.move_to(destination if step == 1 else moved(origin, step, direction))
             rise, end_slope = self.value - start, dot(self.gradient, direction) + kink
-            if not isfinite(rise + end_slope):
-                step *= 0.25
-            elif rise <= 1e-4 * step * slope or (rise <= 1e-12 * fabs(start) and end_slope <= -0.8 * slope):
+            if not isfinite(rise + end_slope) or not (
+                rise <= 1e-4 * step * slope or rise <= 1e-12 * fabs(start) and end_slope <= -0.8 * slope
+            ):
+                long = step
+            elif long == INFINITY or end_slope >= 0.9 * slope or attempt > 40:
                 return step
             else:
-                step *= min(max(slope * step / (2 * (slope * step - rise)), 0.1), 0.5)
+                short = step
+            if short:
+                step = (short + long) / 2
+            else:  # the minimum of a parabola, within limits
+                step *= min(max(slope * step / (2 * (slope * step - rise)), 0.1), 0.5) if isfinite(rise) else 0.25
         self.lean = 0
         self.move_to(origin)
         return 0

@@ -8,7 +8,7 @@ from fastlogreg.solvers.preconditioners cimport Preconditioner
 cdef class SmoothMethod(Method):
     cdef Preconditioner preconditioner
     cdef ndarray scaled_gradient
-    cdef double decrease, last_decrease
+    cdef double decrease, last_decrease, share
     cdef int age
 
     cdef int rebuild(self, Plan plan) except -1

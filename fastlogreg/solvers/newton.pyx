@@ -31,7 +31,8 @@ cdef class SmoothMethod(Method):
         """Search along -step. Return whether the point moved."""
         if self.age == 0 and self.preconditioner.plan.whole:
             self.descent.objective.mark_curvature()
-        if not self.descent.search(moved(self.descent.point, -1, step)):
+        self.share = self.descent.search(moved(self.descent.point, -1, step))
+        if not self.share:
             return False
         self.scaled_gradient = self.preconditioner.apply(self.descent.gradient)
         self.descent.spent += self.preconditioner.apply_cost

@@ -84,7 +84,11 @@ cdef class ProximalNewton(Method):
         elif 24 * size * size > memory_allowance(objective):
             gram_cost = INFINITY
         if self.requested == "auto":
-            self.name = "newton-cd" if gram_cost > self.column_sweeps * sweep_cost else "newton-cd-gram"
+            # Where most of a large X is in play, packing it would be a copy, and the matrix needs less memory.
+            copies = objective.design.dense and objective.design.nbytes > 100e6 and gram_cost < INFINITY and (
+                8.0 * min(size, objective.n_features) * objective.loss.n_rows > 1.5 * memory_allowance(objective)
+            )
+            self.name = "newton-cd-gram" if copies or gram_cost <= self.column_sweeps * sweep_cost else "newton-cd"
         cdef ColumnModel columns = self.column_model(indices) if self.name == "newton-cd" else None
         if columns is not None:
             if columns.minimise(self.tolerance, certify_below, gram_cost):

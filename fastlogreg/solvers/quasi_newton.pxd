@@ -9,7 +9,7 @@ cdef class QuasiNewton(SmoothMethod):
     cdef list history
     cdef Py_ssize_t capacity
     cdef Plan next_plan
-    cdef bint inherited, failed
+    cdef bint inherited, failed, overshot
     cdef double density, spent_at_build, pace
 
     cdef int inherit(self, Preconditioner preconditioner) except -1

@@ -100,6 +100,7 @@ cdef class QuasiNewton(SmoothMethod):
         """Whether the next preconditioner would repay its cost, if it halved the steps that remain."""
         cdef Descent descent = self.descent
         cdef double gained = log(self.last_decrease / self.decrease), worked = descent.spent - self.spent_at_build
+        self.overshot = self.share < 0.3 if self.age == 1 else self.overshot
         self.pace = gained if self.age == 1 else (self.pace + gained) / 2
         cdef double remaining = log(descent.gap / descent.goal) / self.pace if self.pace > 0 else INFINITY
         self.next_plan = choose_plan(descent.objective, self.budget(), self.density)
@@ -108,7 +109,9 @@ cdef class QuasiNewton(SmoothMethod):
                 return False
             if not self.next_plan.whole and worked < descent.spent / 3:
                 return False
-        if self.preconditioner.plan.whole and self.pace < 1.5 and self.decrease < 1e-3 * descent.value:
-            self.density *= 3  # slow so near the end: the sample is likely to blame
+        # A fresh step cut short, or slow progress so near the end: the sample is likely to blame.
+        cdef bint slow = self.pace < 1.5 and self.decrease < 1e-3 * descent.value
+        if self.preconditioner.plan.whole and (self.overshot or slow):
+            self.density *= 3
             self.next_plan = choose_plan(descent.objective, self.budget(), self.density)
         return True

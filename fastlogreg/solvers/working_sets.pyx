@@ -34,7 +34,7 @@ cdef class WorkingSets(Method):
         self.part.run(50)
         cdef ndarray point = zeros(descent.objective.size)
         point[self.indices] = inner.point
-        descent.lean = LEAN if descent.lean and before > 1.01 * inner.value else 0
+        descent.lean = LEAN if descent.lean > 0 and before > 1.01 * inner.value else 0
         descent.move_to(point)
         self.name, descent.gap = self.part.name, inner.gap
         if inner.status != "separable" and not self.covers(self.features):

@@ -172,3 +172,31 @@ def test_many_columns_where_float32_products_are_tried(quirk, scale):
 def test_an_optimal_start_ends_at_once(solver):
     X, y = make_data(3000, 5)
     assert assert_promise(Problem(X, y, 1e4, 1), solver).n_iter <= 5
+
+
+@pytest.mark.parametrize("solver", ["auto", "newton-cd"])
+@pytest.mark.parametrize("layout", ["c", "csr"])
+@pytest.mark.parametrize("difference", [1e-3, 1e-5])
+def test_signal_hidden_between_nearly_equal_columns(solver, layout, difference):
+    X, y = make_data(1500, 120)
+    X[:, 2] = X[:, 1] + difference * (np.random.default_rng(1).normal(size=1500) + 0.3 * y)
+    assert_promise(Problem(LAYOUTS[layout](X), y, difference, 1), solver)
+
+
+@pytest.mark.parametrize("alpha", [1e-4, 1e-8])
+@pytest.mark.parametrize("seed", range(3))
+def test_rare_columns_that_a_weak_ridge_barely_holds(alpha, seed):
+    assert_promise(Problem(*make_data(6000, 40, 2, "rare", seed), alpha))
+
+
+@pytest.mark.parametrize(
+    ("data", "alpha"),
+    [
+        ((300, 600, 2, "correlated", 2), 0.01),
+        ((300, 600, 2, "correlated", 4), 0.01),
+        ((300, 600, 2, "heavy", 5), 0.01),
+        ((1000, 10, 10, "outlier", 0), 1),
+    ],
+)
+def test_l1_where_saturated_rows_block_the_step(data, alpha):
+    assert_promise(Problem(*make_data(*data), alpha, 1))
