@@ -186,7 +186,7 @@ def _class_numbers(classes: np.ndarray, y: Any) -> np.ndarray:
     if not _length(y):
         return np.empty(0, np.intp)
     own, labels = _read_labels(y)
-    return labels if len(own) == len(classes) else classes.searchsorted(own).take(labels)
+    return classes.searchsorted(own).astype(np.min_scalar_type(len(classes))).take(labels)  # they may travel
 
 
 def _weigh(n_classes: int, labels: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -242,8 +242,8 @@ def _answer(recipe: Recipe, question: Callable, *chunk: Any) -> Any:
 class ChunkedProblem(Problem):
     """A problem on Dask collections.
 
-    The base class sees two rows a class: its lightest, and one with the rest of its weight. From those follow the
-    classes, their weights and the options, as they would from all the rows.
+    The base class sees two rows a class: its lightest, and one with the rest of its weight. From those
+    follow the classes, their weights and the options, as they would from all the rows.
     """
 
     def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> None:
