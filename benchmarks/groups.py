@@ -1,6 +1,7 @@
 """Every case, by group. Both asv and the figures command read this table."""
 
 from .cases import CrossValidation, Fit, Kernel, Path, Prediction, Sag, TenEpochs
+from .inference import FitAndSummary, OrdinalFit
 
 # A case leaves out the solvers that cannot state it: liblinear takes neither softmax nor the elastic net,
 # and the Cholesky and Gram solvers need room for a square matrix over the coefficients.
@@ -58,4 +59,5 @@ GROUPS = {
         Prediction("long text", "batch"),
     ],
     "path": [Path("wide"), Path("text")],
+    "inference": [FitAndSummary("100,000 x 20", "summary"), OrdinalFit("10,000 x 20, 5 grades", "ordinal")],
 }

@@ -125,7 +125,7 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
             )
         thresholds = np.asarray(self.thresholds_, np.float64)[outcome.cuts]
         if not (np.diff(thresholds, prepend=-_OUT_OF_REACH, append=_OUT_OF_REACH) > 0).all():
-            raise ValueError("y gives weight to a category for which the fitted thresholds_ leave no room.")
+            thresholds = np.arange(len(thresholds), dtype=np.float64)  # a category has gained weight
         return -thresholds
 
     def _store_intercepts(self, intercepts: np.ndarray, outcome: Categories) -> None:

@@ -1,7 +1,7 @@
 """Saved models keep working.
 
 Each file in pickles/ was written by the release in its name, and must never be rewritten. It holds a
-list of (fitted estimator, X, offset or None, predicted probabilities).
+list of (fitted estimator, X, offset or None, predicted probabilities or a regressor's predictions).
 """
 
 import pickle
@@ -25,8 +25,12 @@ X, y = sample(3)
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.pickle")), ids=lambda path: path.stem)
 def test_stored_pickles_predict_and_refit(path):
     for model, rows, offset, probabilities in pickle.loads(path.read_bytes()):
-        assert_allclose(model.predict_proba(rows, offset), probabilities)
-        assert clone(model).fit(X, y).score(X, y) > 0.5
+        assert_allclose(getattr(model, "predict_proba", model.predict)(rows, offset), probabilities)
+        if isinstance(model, fastlogreg.LogisticRegression):
+            assert clone(model).fit(X, y).score(X, y) > 0.5
+        else:
+            outcomes = model.predict(rows, offset)
+            assert clone(model).fit(rows, outcomes, offset=offset).score(rows, outcomes, offset=offset) > 0.5
 
 
 def test_every_estimator_has_a_stored_pickle():
