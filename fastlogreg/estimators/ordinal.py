@@ -115,7 +115,7 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         if weighed.sum() < 2:
             raise ValueError("An ordinal model needs at least 2 classes, but only one class has any weight.")
         codes = np.maximum(np.cumsum(weighed) - 1, 0)[ranks].take(labels)
-        return OrdinalLoss(codes, weighed.sum(), weights), Categories(classes, classes[order], weighed)
+        return OrdinalLoss(codes, int(weighed.sum()), weights), Categories(classes, classes[order], weighed)
 
     def _intercepts(self, outcome: Categories) -> np.ndarray:
         if not np.array_equal(outcome.ordered, self.categories_):

@@ -49,7 +49,7 @@ def standard_errors(equations: Equations, columns: np.ndarray, robust_weights: n
     doubts = equations.doubts(residuals)
     # The polished fit is within 1e-14 of its infimum, which bounds the loss that separated rows still have.
     least = np.clip(1e-12 * equations.objective.value / fitted.weights[:, None].clip(1e-100), 1e-8, 1e-4)
-    if equations.objective.value < np.log(2) * equations.objective.loss.lightest_weight():
+    if equations.objective.value < np.log(2) * equations.objective.loss.lightest_weight() and 1 not in doubts:
         least = np.ones(1)  # every row is on the right side, and the fit stopped there
     if (doubts < least).any():
         everything = _span(equations.support(doubts >= 0), contrasts)

@@ -42,7 +42,7 @@ class Fitted:
     @property
     def penalised(self) -> bool:
         factor, scaling = self.options.factor, self.options.intercept_scaling
-        return self.strength[0] > 0 and (factor is None or factor.any() or scaling is not None)
+        return self.strength[0] > 0 and (factor is None or bool(factor.any()) or scaling is not None)
 
     @property
     def bounded(self) -> bool:

@@ -111,6 +111,8 @@ def _obstacle(fitted: Fitted) -> str | None:
         return "No tests: the coefficients are penalised, so the usual ones do not hold. Refit with alpha=0."
     if fitted.bounded:
         return "No tests: the coefficients are bounded. Refit without lower_bounds and upper_bounds."
+    if not fitted.objective.loss.class_totals().all():
+        return "No tests: one of the outcomes has no weight, so its odds are zero. Refit without it."
     return None
 
 

@@ -185,6 +185,11 @@ def test_complete_separation_leaves_no_test(estimator, cuts):
     assert result.separating == ["x0"] and np.isnan(result.table["p_value"]).all()
 
 
+def test_a_class_without_weight_is_not_blamed_on_the_columns():
+    result = summarised(LogisticRegression(alpha=0), X, y, y > 0)
+    assert not result.separating and "p_value" not in result.table and "no weight" in str(result)
+
+
 def test_an_outlier_that_is_predicted_perfectly_is_not_separation():
     result = summarised(LogisticRegression(alpha=0), np.vstack([X, [1e4, 50, 1]]), np.r_[binary, 1])
     assert_agrees(result, sm.Logit(binary, DESIGN).fit(disp=0))
