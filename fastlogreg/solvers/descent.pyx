@@ -143,7 +143,8 @@ cdef class Descent:
         if gap != gap:
             raise FloatingPointError("The curvature is not finite.")
         # A loss below the lightest row's log(2) means that every row is on the right side.
-        if 0 <= self.value < lightest * (1e-3 if self.penalty.absent else 1e-30):
+        cdef bint vanishes = 0 <= self.value < lightest * (1e-3 if self.penalty.absent else 1e-30)
+        if vanishes and not (self.objective.loss.targets % 1).any():  # a fractional target keeps a minimum
             self.status = "separable"
         elif self.gap <= self.goal:
             self.status = "converged"
@@ -201,6 +202,6 @@ cdef int require_memory(str solver, double size) except -1:
     if needed > 1e9 and needed > psutil.virtual_memory().available:
         raise MemoryError(
             f"solver={solver!r} needs about {needed / 1e9:,.0f} GB for a Hessian of {size:,.0f} x {size:,.0f}, "
-            "which does not fit in memory. Use solver='auto'."
+            "which does not fit in memory. Use solver='auto' on data in memory, or fewer features."
         )
     return 0

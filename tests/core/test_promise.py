@@ -200,3 +200,8 @@ def test_rare_columns_that_a_weak_ridge_barely_holds(alpha, seed):
 )
 def test_l1_where_saturated_rows_block_the_step(data, alpha):
     assert_promise(Problem(*make_data(*data), alpha, 1))
+
+
+def test_tiny_fractional_targets_are_not_separable():
+    X, _ = make_data(100, 1)
+    assert_allclose(assert_promise(Problem(X, 1e-8 * np.exp(X[:, 0]), alpha=0)).coef, 1, rtol=1e-5)
