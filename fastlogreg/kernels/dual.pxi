@@ -86,7 +86,7 @@ cdef double softmax_ascent(double* logs, double* margins, double stiffness, Py_s
 cdef inline void ascend_row(const real* values, const index* indices, Py_ssize_t count, Py_ssize_t row,
                             const Ascent* ascent, bint single_output) noexcept nogil:
     cdef Py_ssize_t outputs = 1 if single_output else ascent.outputs, k, e
-    cdef double margin = 0, gain, entry, threshold = ascent.threshold
+    cdef double margin = 0, gain, entry, excess, even, odd, threshold = ascent.threshold
     cdef double* margins = &margin if single_output else ascent.scratch
     cdef double* intercepts = ascent.coef + ascent.features * outputs
     cdef double weight = ascent.weights[row] if ascent.weights else 1
@@ -94,10 +94,13 @@ cdef inline void ascend_row(const real* values, const index* indices, Py_ssize_t
     for k in range(outputs):
         margins[k] = intercepts[k] + (ascent.offset[row * outputs + k] if ascent.offset else 0)
     if threshold:
-        for e in range(count):
-            for k in range(outputs):
+        for k in range(outputs):
+            even = odd = 0
+            for e in range(count):
                 entry = ascent.coef[indices[e] * outputs + k]
-                margins[k] += values[e] * (entry - min(max(entry, -threshold), threshold))
+                excess = math.fabs(entry) - threshold  # no branch: the side is too hard to predict
+                even, odd = odd, even + values[e] * math.copysign(excess + math.fabs(excess), entry)
+            margins[k] += (even + odd) / 2
     else:
         product_line(GATHER, values, indices, count, False, margins, ascent.coef, outputs)
     if single_output:

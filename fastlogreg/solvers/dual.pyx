@@ -59,7 +59,7 @@ cdef class DualAscent:
         cdef Py_ssize_t left = length(self.order)
         intercepts = self.sums[objective.n_coefs:]
         shift = intercepts - self.anchors
-        if (shift * self.shift).sum() > (self.shift**2).sum() / 2 > 0 and self.intercept_norm < self.mean_norm:
+        if (shift * self.shift).sum() > 0.8 * (self.shift**2).sum() > 0 and self.intercept_norm < self.mean_norm:
             shift, self.intercept_norm = 2 * shift, 2 * self.intercept_norm  # they creep, so loosen their ridge
         self.anchors, self.shift = intercepts.copy(), shift
         intercepts += shift

@@ -33,7 +33,7 @@ cdef class ProximalNewton(Method):
         cdef ndarray indices
         cdef bint complete
         indices, complete = working_set(descent, 1, max(50, min(objective.size, objective.loss.n_rows) // 10), False)
-        cdef double certify_below = descent.target() if complete else 0
+        cdef double certify_below = descent.target() if complete and descent.goal <= descent.promise else 0
         # After a short step a matrix is still good, so it serves twice.
         self.reused = (
             type(self.model) is GramModel and not self.reused and self.last_decrease < 3e-4 * descent.value

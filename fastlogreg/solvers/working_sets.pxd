@@ -7,6 +7,7 @@ from fastlogreg.solvers.proximal cimport ProximalNewton
 cdef class WorkingSets(Method):
     cdef ProximalNewton whole, part
     cdef ndarray features, indices
+    cdef bint growing
 
     cdef bint covers(self, ndarray features) except -1
     cdef bint restrict(self) except -1

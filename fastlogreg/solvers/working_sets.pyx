@@ -29,9 +29,10 @@ cdef class WorkingSets(Method):
         cdef double before = descent.value
         inner.status, inner.goal = "running", descent.goal
         self.part.step()
-        if not self.covers(self.features):  # the set is sure to change, so a rough answer is enough
+        if self.growing:  # the set is likely to change, so a rough answer is enough
             inner.goal = max(descent.goal, inner.gap / 50)
         self.part.run(50)
+        self.growing = False
         cdef ndarray point = zeros(descent.objective.size)
         point[self.indices] = inner.point
         descent.lean = LEAN if descent.lean > 0 and before > 1.01 * inner.value else 0
@@ -56,10 +57,16 @@ cdef class WorkingSets(Method):
             return False
         self.features, part = objective.cache.pop("working set", (None, None))
         cdef Py_ssize_t least = max(FEWEST, min(objective.n_features // 16, objective.loss.n_rows // 8))
-        if part is None or not self.covers(self.features) or not contains(
-            self.features, objective.features_of(descent.point.nonzero()[0])
+        cdef ndarray support = descent.point[:objective.n_coefs].nonzero()[0]
+        cdef ndarray eager = working_set(descent, 0, objective.size, False)[0]
+        cdef Py_ssize_t newcomers = length(eager) - length(support)
+        self.growing = newcomers > 0.3 * length(support) + 10  # many newcomers will call up others
+        if part is None or not (
+            contains(self.features, objective.features_of(eager))
+            and contains(self.features, objective.features_of(support))
         ):
-            part, self.features = None, objective.features_of(working_set(descent, 1.5, least, True)[0])
+            least = min(max(least, length(support) * 3 // 2), 2 * newcomers + FEWEST)
+            part, self.features = None, objective.features_of(working_set(descent, 0, least, True)[0])
             if not 0 < length(self.features) <= LARGEST_SHARE * objective.n_features:
                 return False
             part = objective.on_design(objective.design.take_columns(self.features))
