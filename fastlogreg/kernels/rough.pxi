@@ -1,43 +1,45 @@
-# A panel's Gram matrix with float32 products, at twice the speed, for preconditioners. A batch carries twice as many
-# floats as it would doubles, so the tile is `combine`'s with another multiplication.
+# A panel's Gram matrix with float32 products, at twice the speed, for preconditioners. The tile is `combine`'s, on
+# batches of twice as many floats.
 
 cdef extern from "xsimd/xsimd.hpp" nogil:
     cdef cppclass FloatBatch "xsimd::batch<float>":
         void store "store_unaligned"(float*)
 
     FloatBatch splat_float "xsimd::batch<float>"(float)
+    FloatBatch load_float_batch "xsimd::batch<float>::load_unaligned"(const float*)
     FloatBatch fma_floats "xsimd::fma"(FloatBatch, FloatBatch, FloatBatch)
-    FloatBatch as_floats "xsimd::bitwise_cast<float>"(Batch)
-    Batch as_batch "xsimd::bitwise_cast<double>"(FloatBatch)
 
 
-cdef inline Batch add_floats(Batch sums, float weight, Batch entries) noexcept nogil:
-    return as_batch(fma_floats(splat_float(weight), as_floats(entries), as_floats(sums)))
+cdef struct FloatStrip:
+    FloatBatch first, second, third, fourth
 
 
-cdef inline Strip add_float_strip(Strip sums, float weight, Strip strip) noexcept nogil:
-    return Strip(add_floats(sums.first, weight, strip.first), add_floats(sums.second, weight, strip.second),
-                 add_floats(sums.third, weight, strip.third), add_floats(sums.last, weight, strip.last))
-
-
-cdef inline void store_float_strip(float* target, Strip sums) noexcept nogil:
-    as_floats(sums.first).store(target)
+cdef inline FloatStrip add_float_strip(FloatStrip sums, float weight, const float* entries) noexcept nogil:
+    sums.first = fma_floats(splat_float(weight), load_float_batch(entries), sums.first)
+    sums.second = fma_floats(splat_float(weight), load_float_batch(entries + 2 * WIDTH), sums.second)
     if TILE_BATCHES > 2:
-        as_floats(sums.second).store(target + 2 * WIDTH)
-        as_floats(sums.third).store(target + 4 * WIDTH)
-    as_floats(sums.last).store(target + (TILE_BATCHES - 1) * 2 * WIDTH)
+        sums.third = fma_floats(splat_float(weight), load_float_batch(entries + 4 * WIDTH), sums.third)
+        sums.fourth = fma_floats(splat_float(weight), load_float_batch(entries + 6 * WIDTH), sums.fourth)
+    return sums
+
+
+cdef inline void store_float_strip(float* target, FloatStrip sums) noexcept nogil:
+    sums.first.store(target)
+    sums.second.store(target + 2 * WIDTH)
+    if TILE_BATCHES > 2:
+        sums.third.store(target + 4 * WIDTH)
+        sums.fourth.store(target + 6 * WIDTH)
 
 
 cdef void rough_tile(const float* entries, const float* weights, Py_ssize_t depth, Py_ssize_t stride,
                      float* out) noexcept nogil:
-    cdef Strip strip, a, b, c, d, e, f
+    cdef FloatStrip a, b, c, d, e, f
     cdef Py_ssize_t _line, width = 2 * WIDTH * TILE_BATCHES
-    a = b = c = d = e = f = Strip(splat(0), splat(0), splat(0), splat(0))
+    a = b = c = d = e = f = FloatStrip(splat_float(0), splat_float(0), splat_float(0), splat_float(0))
     for _line in range(depth):
-        strip = load_strip(<const double*> entries, TILE_BATCHES, WIDTH)
-        a, b = add_float_strip(a, weights[0], strip), add_float_strip(b, weights[1], strip)
-        c, d = add_float_strip(c, weights[2], strip), add_float_strip(d, weights[3], strip)
-        e, f = add_float_strip(e, weights[4], strip), add_float_strip(f, weights[5], strip)
+        a, b = add_float_strip(a, weights[0], entries), add_float_strip(b, weights[1], entries)
+        c, d = add_float_strip(c, weights[2], entries), add_float_strip(d, weights[3], entries)
+        e, f = add_float_strip(e, weights[4], entries), add_float_strip(f, weights[5], entries)
         entries, weights = entries + stride, weights + stride
     store_float_strip(out, a)
     store_float_strip(out + width, b)

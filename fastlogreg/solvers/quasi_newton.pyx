@@ -86,13 +86,15 @@ cdef class QuasiNewton(SmoothMethod):
         cdef ndarray point = self.descent.point, gradient = self.descent.gradient, scaled = self.scaled_gradient
         if not self.advance(step):
             return False
-        cdef Secant secant = Secant.__new__(Secant)
+        cdef Secant secant = Secant.__new__(Secant), oldest
         secant.step, secant.change = moved(self.descent.point, -1, point), moved(self.descent.gradient, -1, gradient)
         secant.scaled_change = moved(self.scaled_gradient, -1, scaled)
         secant.curvature, self.failed = dot(secant.step, secant.change), False
         if secant.curvature > 0 and dot(secant.change, secant.scaled_change) > 0:
             self.history.append(secant)
-            if len(self.history) > self.capacity:
+            # A long step saw a curvature that has changed since.
+            oldest = self.history[0]
+            if len(self.history) > self.capacity or oldest.curvature > self.descent.value / 10 > secant.curvature:
                 del self.history[0]
         return True
 
