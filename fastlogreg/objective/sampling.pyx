@@ -44,10 +44,15 @@ cdef class RowSampler:
         self.design, self.row_weights = design, row_weights
 
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough):
-        """`Design.gram` from about `rows` rows, or from all if there are no more. It overwrites `weights`."""
+        """`Design.gram` from about `rows` rows, or from all if there are no more. It overwrites `weights`.
+
+        Without true leverages, a row that alone carries some direction may count `overweight` times.
+        """
+        self.overweight = 1
         if rows < self.design.n_rows:
             self.cover(rows, columns)
             self.thin(weights, rows, self.leverages, self.priors)
+            self.overweight = self.design.n_rows / (PRIOR_SHARE * rows) if self.uniform else 1
         return self.design.gram(weights, min(rows, self.design.n_rows), columns, shift, rough)
 
     cdef int thin(self, ndarray weights, double rows, ndarray leverages, ndarray priors) except -1:
@@ -67,7 +72,8 @@ cdef class RowSampler:
         cdef ndarray ones = full(design.n_rows, 1)
         cdef ndarray weights = ones if self.row_weights is None else np.abs(self.row_weights)
         self.covered = zeros(design.n_columns)
-        if design.n_rows < 8 * max(rows, count):  # so many rows are kept that leverages would not repay their cost
+        self.uniform = design.n_rows < 8 * max(rows, count)  # leverages would not repay their cost
+        if self.uniform:
             self.covered[:], self.leverages, self.priors = 1, ones, weights
             return 0
         if 2 * count > design.n_columns:

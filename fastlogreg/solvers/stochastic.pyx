@@ -15,8 +15,9 @@ from fastlogreg.objective.penalty cimport Penalty, shrink
 from fastlogreg.objective.shuffling cimport draw, shuffle
 from fastlogreg.solvers.descent cimport Descent
 
-# Measured on dense and text data: twice the textbook step is stable, as the smoothness is itself an overestimate.
-cdef double STEP_SHARE = 0.4, STEP_CAP = 0.02, L1_STIFFNESS = 4
+# Measured on dense and text data. The step is far longer than theory allows: the smoothness is an overestimate, the
+# residuals are bounded, and `caution` shortens it wherever the objective rises.
+cdef double STEP_SHARE = 0.1, STEP_CAP = 0.03, L1_STIFFNESS = 4
 
 
 cdef class Stochastic(Method):

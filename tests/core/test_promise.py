@@ -205,3 +205,7 @@ def test_l1_where_saturated_rows_block_the_step(data, alpha):
 def test_tiny_fractional_targets_are_not_separable():
     X, _ = make_data(100, 1)
     assert_allclose(assert_promise(Problem(X, 1e-8 * np.exp(X[:, 0]), alpha=0)).coef, 1, rtol=1e-5)
+
+
+def test_an_outlier_that_a_sample_counts_many_times():
+    assert_promise(random_problem(76027070, SHAPES, [0])[0], "sag", UNPOLISHED)
