@@ -200,7 +200,7 @@ def _weigh(n_classes: int, labels: np.ndarray, weights: np.ndarray | None) -> tu
 
 def _combine_weights(*results: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     totals, lightest = zip(*results, strict=True)
-    return np.sum(totals, axis=0), np.min(lightest, axis=0)
+    return np.stack(totals).sum(axis=0), np.stack(lightest).min(axis=0)
 
 
 def _largest_entry(X: Any) -> tuple[int, float]:

@@ -99,6 +99,7 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.Logist
     array([0, 1, 2])
     """
 
+    n_iter_: np.ndarray
     _parameter_constraints = CONSTRAINTS
     _doc_link_module = "fastlogreg"
 

@@ -65,7 +65,7 @@ class Equations:
     def _sum_of_products(self, weights_of: Callable[[int, int], np.ndarray]) -> np.ndarray:
         total = np.zeros((len(self.indices),) * 2)
         for first, second in combinations_with_replacement(range(len(self.outputs)), 2):
-            weights = weights_of(self.outputs[first], self.outputs[second])
+            weights = weights_of(int(self.outputs[first]), int(self.outputs[second]))
             for sign in (1.0, -1.0):
                 if (part := np.maximum(sign * weights, 0)).any():
                     gram = sign * self._gram(part)
