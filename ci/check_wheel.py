@@ -53,9 +53,7 @@ def check_import_time(under_wine):
     seconds = import_seconds("import sklearn.linear_model, fastlogreg", "fastlogreg")
     print(f"Importing adds {seconds * 1e3:.0f} ms to sklearn.linear_model")
     if under_wine:  # where finding and opening any module takes milliseconds
-        overhead = empty_import_seconds()
-        print(f"As many empty modules take {overhead * 1e3:.0f} ms")
-        seconds -= overhead
+        print(f"As many empty modules take {empty_import_seconds() * 1e3:.0f} ms")
     assert seconds < 0.05
 
 
