@@ -135,7 +135,7 @@ cdef class ByOutput(Preconditioner):
     Its `bound` is the duality gap, sum(g^2 / (2 l2)), once the intercepts are at their best.
     """
 
-    cdef ndarray inverse, head, gathered, intercept_factor
+    cdef ndarray inverse, head, intercept_factor
     cdef list factors
     cdef double boost
 
@@ -182,7 +182,7 @@ cdef class ByOutput(Preconditioner):
         cdef ndarray gram
         stiffness = diagonal.reshape(-1, outputs).sum(axis=1)
         stiffness /= self.penalty.l2[:objective.n_coefs:outputs] + 1e-100 * (1 + stiffness.max())
-        self.head, self.gathered = np.sort(np.argpartition(stiffness, -count)[-count:]), empty(count)
+        self.head = np.sort(np.argpartition(stiffness, -count)[-count:])
         cdef const Py_ssize_t* head = index_data(self.head)
         for k in range(outputs):
             gram = objective.output_gram(k, self.head, self.plan.rows, shift)
