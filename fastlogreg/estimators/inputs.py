@@ -49,7 +49,7 @@ def read_new_features(X: Any, estimator: Any, n_features: int) -> Any:
 def _safe_to_convert(X: Any) -> Any:
     """SciPy's conversions trust the indices that they are given, and NumPy's drop a mask."""
     if not sparse.issparse(X):
-        return _unmasked(X)
+        return unmasked(X)
     if X.ndim == 2 and X.format in ("csr", "csc"):
         check_compressed(X)
         return X if X.dtype in (FLOAT64, FLOAT32) else X.copy()  # astype may sort indices in place
@@ -60,7 +60,7 @@ def _safe_to_convert(X: Any) -> Any:
     return X
 
 
-def _unmasked(values: Any) -> Any:
+def unmasked(values: Any) -> Any:
     return values.astype(FLOAT64).filled(np.nan) if np.ma.is_masked(values) else values
 
 
@@ -72,7 +72,7 @@ def non_finite_error(X: Any, names: Any = None, model: Model | None = None) -> V
     """Name the cause of a FloatingPointError from the kernels."""
     if model is not None and not all(np.isfinite(part).all() for part in model):
         return ValueError("The coefficients or the intercept contain NaN or infinity.")
-    column, size = _largest_entry(X)
+    column, size = largest_entry(X)
     place = f"column {column}" if names is None else f"column {column} ({names[column]!r})"
     if np.isnan(size):
         return ValueError(f"Input X contains NaN. See {place}; impute or drop the missing values.")
@@ -84,7 +84,7 @@ def non_finite_error(X: Any, names: Any = None, model: Model | None = None) -> V
     )
 
 
-def _largest_entry(X: Any) -> tuple[int, float]:
+def largest_entry(X: Any) -> tuple[int, float]:
     """Its column and its size. NaN counts as the largest."""
     if not sparse.issparse(X):
         sizes = np.maximum(X.max(axis=0), -X.min(axis=0))
@@ -98,7 +98,7 @@ def _largest_entry(X: Any) -> tuple[int, float]:
 
 def read_labels(y: Any, X: Any, estimator: Any) -> Encoded:
     """The sorted classes, at least two, and each row's position among them."""
-    classes, labels = plain_labels(y) or _checked_labels(y, estimator)
+    classes, labels = encode_classes(y, estimator)
     if len(labels) != X.shape[0]:
         check_consistent_length(X, labels)
     if len(classes) < 2:
@@ -111,7 +111,9 @@ def read_labels(y: Any, X: Any, estimator: Any) -> Encoded:
     return classes, labels
 
 
-def _checked_labels(y: Any, estimator: Any) -> Encoded:
+def encode_classes(y: Any, estimator: Any) -> Encoded:
+    if encoded := plain_labels(y):
+        return encoded
     if y is not None and not sparse.issparse(y) and _has_missing_label(y):
         raise ValueError("Input y contains NaN or another missing value.")
     y = validate_data(copy(estimator), y=y)
@@ -136,7 +138,7 @@ def _has_missing_label(y: Any) -> bool:
 
 def read_encoded_targets(y: Any, X: Any, n_outputs: int) -> np.ndarray:
     """Numbers in [0, 1] for one row of coefficients; otherwise each sample's row, from 0 to K - 1."""
-    targets = np.asarray(_unmasked(y))
+    targets = np.asarray(unmasked(y))
     if targets.shape != X.shape[:1]:
         raise ValueError(f"y has shape {targets.shape}, expected {X.shape[:1]}: one entry per row of X.")
     if targets.dtype.kind in "biuf" and targets.min() >= 0 and targets.max() <= max(n_outputs - 1, 1):
@@ -158,7 +160,7 @@ def read_weights(sample_weight: Any, X: Any) -> np.ndarray:
         if weights.flags.aligned and 0 < np.add.reduce(weights) < inf:
             return weights
     weights = np.require(
-        _check_sample_weight(_unmasked(sample_weight), X, dtype=np.float64), FLOAT64, ["C", "A"]
+        _check_sample_weight(unmasked(sample_weight), X, dtype=np.float64), FLOAT64, ["C", "A"]
     )
     if not np.isfinite(weights.sum()):
         raise ValueError("Input sample_weight contains NaN or infinity, or its sum overflows.")
@@ -178,11 +180,11 @@ def read_class_weights(class_weight: dict, classes: np.ndarray) -> np.ndarray:
     return weights
 
 
-def _read_numbers(values: Any, name: str, shape: tuple[int, ...], meaning: str, finite: bool) -> np.ndarray:
+def read_numbers(values: Any, name: str, shape: tuple[int, ...], meaning: str, finite: bool) -> np.ndarray:
     if np.shape(values) != shape:
         raise ValueError(f"{name} has shape {np.shape(values)}, expected {shape}: {meaning}.")
     array = check_array(
-        _unmasked(values), dtype=FLOAT64, ensure_2d=False, ensure_all_finite=finite, input_name=name
+        unmasked(values), dtype=FLOAT64, ensure_2d=False, ensure_all_finite=finite, input_name=name
     )
     return np.require(array, FLOAT64, ["C", "A"])
 
@@ -191,11 +193,11 @@ def read_offset(offset: Any, n_rows: int, n_outputs: int) -> np.ndarray:
     """Finite numbers in the shape of `decision_function`."""
     shape = (n_rows,) if n_outputs == 1 else (n_rows, n_outputs)
     meaning = "one number per row" if n_outputs == 1 else "one number per row and class"
-    return _read_numbers(offset, "offset", shape, meaning, finite=True)
+    return read_numbers(offset, "offset", shape, meaning, finite=True)
 
 
 def read_penalty_factor(factor: Any, n_features: int) -> np.ndarray:
-    factor = _read_numbers(factor, "penalty_factor", (n_features,), "one number per feature", finite=True)
+    factor = read_numbers(factor, "penalty_factor", (n_features,), "one number per feature", finite=True)
     if factor.min() < 0:
         raise ValueError(
             f"penalty_factor must not be negative; it is {factor.min()} for feature {factor.argmin()}."
@@ -219,7 +221,7 @@ def read_bounds(lower: Any, upper: Any, n_features: int) -> tuple[np.ndarray, np
 
 def _read_bound(bound: Any, name: str, n_features: int) -> np.ndarray:
     bound = np.full(n_features, bound) if np.ndim(bound) == 0 else bound
-    return _read_numbers(bound, name, (n_features,), "a scalar or one number per feature", finite=False)
+    return read_numbers(bound, name, (n_features,), "a scalar or one number per feature", finite=False)
 
 
 def read_fitted_model(estimator: Any) -> Model:
@@ -276,5 +278,5 @@ def read_fold(rows: Any, n_rows: int) -> np.ndarray:
 
 def read_numeric_targets(y: Any, estimator: Any) -> np.ndarray:
     """Finite floats in one dimension."""
-    y = validate_data(copy(estimator), y=_unmasked(y))
+    y = validate_data(copy(estimator), y=unmasked(y))
     return check_array(y, dtype=(FLOAT64, FLOAT32), ensure_2d=False, input_name="y")

@@ -129,9 +129,15 @@ class Problem:
         """Fit one part."""
         alpha, l1_ratio = self.strength(alpha, l1_ratio)
         try:
-            return fit_point(self.objective(index), self.options, alpha, l1_ratio, start, monitor)
+            objective = self.objective(index)
+            start = start or self.own_start(index, objective, alpha, l1_ratio)
+            return fit_point(objective, self.options, alpha, l1_ratio, start, monitor)
         except FloatingPointError:
             raise self.non_finite_error() from None
+
+    def own_start(self, index: int, objective: Objective, alpha: float, l1_ratio: float) -> Model | None:
+        """A start that the solvers could not find for themselves."""
+        return None
 
     def non_finite_error(self) -> ValueError:
         return inputs.non_finite_error(self.X, self.feature_names)

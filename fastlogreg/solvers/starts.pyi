@@ -1,1 +1,3 @@
-# Nothing here is for Python: the interface is starts.pxd.
+from fastlogreg.objective import Objective
+
+def sampling_gap(sample: Objective) -> float: ...

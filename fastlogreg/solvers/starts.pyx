@@ -3,12 +3,12 @@
 from libc.math cimport INFINITY, log
 
 from fastlogreg.objective.arrays cimport data, kernels, length, zeros
-from fastlogreg.objective.objective cimport Objective
 from fastlogreg.solvers.descent cimport memory_allowance
 from fastlogreg.solvers.plans cimport whole_plan
 from fastlogreg.solvers.preconditioners cimport build
 
 cdef Py_ssize_t COARSE_STEP = 17  # prime, so that rows which repeat in a cycle are all met
+cdef double ROWS_PER_PARAMETER = 20  # in a sample whose optimum is a useful start
 cdef double COSTLY_PASS = 3e6  # below this, a coarse fit saves less than it costs
 
 
@@ -45,20 +45,25 @@ cdef bint start_near(Descent descent, ndarray guess) except -1:
     return True
 
 
+cpdef double sampling_gap(Objective sample) except -1:
+    """The relative gap that a sample's optimum tends to leave on the whole; 0 if it has too few rows to be of use."""
+    cdef ndarray totals = sample.loss.class_totals()
+    cdef double rows = sample.loss.n_rows
+    if rows < ROWS_PER_PARAMETER * sample.size or not rows * totals.min() > 2.5 * sample.n_features * totals.sum():
+        return 0
+    return 0.5 * sample.size / rows
+
+
 cdef Descent coarse_descent(Descent descent):
     """The problem on every 17th row, to be solved as closely as its sampling error merits; None if too small."""
     cdef Objective objective = descent.objective
-    cdef double rows = objective.loss.n_rows / COARSE_STEP
     if objective.remote or objective.pass_cost() < COSTLY_PASS or objective.loss.lightest_weight() < 0:
         return None
-    if rows < 20 * objective.size:
+    if objective.loss.n_rows < COARSE_STEP * ROWS_PER_PARAMETER * objective.size:
         return None
     cdef Objective part = objective.every_nth_row(COARSE_STEP)
-    cdef ndarray totals = part.loss.class_totals()
-    if not rows * totals.min() > 2.5 * objective.n_features * totals.sum():  # too few rows of the rarest class
-        return None
-    cdef double gap = 0.5 * objective.size / rows
-    return Descent(part, descent.penalty.derived(None, 1.0 / COARSE_STEP), gap, gap)
+    cdef double gap = sampling_gap(part)
+    return Descent(part, descent.penalty.derived(None, 1.0 / COARSE_STEP), gap, gap) if gap else None
 
 
 cdef Preconditioner coarse_preconditioner(Descent coarse):

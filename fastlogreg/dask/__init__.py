@@ -1,0 +1,9 @@
+"""Fitting and prediction on Dask arrays and data frames, whose chunks stay wherever Dask keeps them.
+
+The estimator imports this package when it meets such input.
+"""
+
+from fastlogreg.dask.prediction import accuracy, predict_lazily
+from fastlogreg.dask.problem import ChunkedProblem
+
+__all__ = ["ChunkedProblem", "accuracy", "predict_lazily"]
