@@ -54,8 +54,8 @@ cdef class ChunkedObjective(Objective):
     `total(question, combine)` must return `combine` of `question(objective)` over all chunks. `summary` is a loss
     on a few rows that has the class totals and the lightest weight of the whole; this objective takes it over.
 
-    Where the Hessian is cheap beside a round, it is `fused`: it comes with every evaluation, as does the drop in
-    curvature, so that a Newton step takes one round.
+    Where the Hessian is cheap beside a round, it is `fused`: it comes with every evaluation until the solver is
+    settling, as does the drop in curvature, so that a Newton step takes one round.
     """
 
     cdef object total
@@ -85,13 +85,14 @@ cdef class ChunkedObjective(Objective):
         if self.point is not None and lean == self.lean and np.array_equal(self.point, parameters):
             return self.value
         self.point, self.lean, self.known_hessian, self.known_drop = parameters, lean, None, 0
+        cdef bint with_hessian = self.fused and not self.settling
         try:
-            sums = self.ask(evaluation, (self.fused, self.hessian_shift), self.mark if self.fused else None)
+            sums = self.ask(evaluation, (with_hessian, self.hessian_shift), self.mark if self.fused else None)
         except BaseException:
             self.point = None
             raise
         self.value, self.gradient = sums[0], as_vector(sums[1])
-        if self.fused:
+        if with_hessian:
             self.known_hessian = sums[2] + np.triu(sums[2], 1).T
         return self.value
 
@@ -121,7 +122,9 @@ cdef class ChunkedObjective(Objective):
         return self.known_drop
 
     cdef double hessian_cost(self, double rows, double features, double terms) noexcept:
-        return 0 if self.fused else self.pass_cost() + Objective.hessian_cost(self, rows, features, terms)
+        if self.known_hessian is not None:
+            return 0
+        return self.pass_cost() + Objective.hessian_cost(self, rows, features, terms)
 
 
 cdef ndarray as_vector(values):
@@ -150,9 +153,9 @@ def combine(*answers):
         return [sum(column) for column in zip(*terms)], max(drops)
 
 
-def evaluation(Objective objective not None, bint fused, shift):
+def evaluation(Objective objective not None, bint with_hessian, shift):
     terms = [objective.value, objective.gradient]
-    return terms + chunk_hessian(objective, np.arange(objective.size), INFINITY, shift) if fused else terms
+    return terms + chunk_hessian(objective, np.arange(objective.size), INFINITY, shift) if with_hessian else terms
 
 
 def product(Objective objective not None, direction):

@@ -14,6 +14,7 @@ cdef class Objective:
     cdef readonly Py_ssize_t n_features, n_outputs, n_intercepts, n_coefs, size
     cdef readonly bint fit_intercept, remote
     cdef bint rough  # matrices may have the precision of float32
+    cdef bint settling  # the solver expects to finish on the Hessian that it has
     cdef bint graded  # the first features hold most of the curvature
     cdef readonly ndarray point, gradient
     cdef readonly double value, lean

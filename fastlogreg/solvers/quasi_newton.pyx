@@ -9,6 +9,7 @@ from libc.math cimport INFINITY, log
 from libcpp.vector cimport vector
 
 from fastlogreg.objective.arrays cimport add_scaled, copy_of, dot, length, moved, zeros
+from fastlogreg.objective.objective cimport Objective
 from fastlogreg.solvers.descent cimport Descent
 from fastlogreg.solvers.plans cimport choose_plan
 
@@ -84,7 +85,12 @@ cdef class QuasiNewton(SmoothMethod):
 
     cdef bint take(self, ndarray step) except -1:
         cdef ndarray point = self.descent.point, gradient = self.descent.gradient, scaled = self.scaled_gradient
-        if not self.advance(step):
+        cdef Objective objective = self.descent.objective
+        # On one Hessian, a relative gap d falls to about d^2 and then to d^3.
+        objective.settling = self.age < 2 and (self.decrease / self.descent.value) ** 3 < self.descent.goal
+        cdef bint advanced = self.advance(step)
+        objective.settling = False
+        if not advanced:
             return False
         cdef Secant secant = Secant.__new__(Secant), oldest
         secant.step, secant.change = moved(self.descent.point, -1, point), moved(self.descent.gradient, -1, gradient)
