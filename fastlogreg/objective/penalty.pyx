@@ -100,8 +100,8 @@ cdef class Penalty:
         cdef double* w = data(parameters)
         cdef const double* l1 = data(self.l1)
         cdef const double* l2 = data(self.l2)
-        cdef double total, signs, zeros, common, lower = -INFINITY, upper = INFINITY
-        cdef Py_ssize_t first = 0, i, k
+        cdef double total, signs, zeros, common = 0, lower = -INFINITY, upper = INFINITY
+        cdef Py_ssize_t first = 0, i, k = 0
         while first < length(parameters):
             total = signs = zeros = 0
             for i in range(first, first + outputs):

@@ -200,7 +200,8 @@ cdef double memory_allowance(Objective objective) noexcept:
 cdef int require_memory(str solver, double size) except -1:
     """Refuse a Hessian of order `size` that cannot fit, with its working copies."""
     cdef double needed = 3 * 8 * size * size
-    if needed > 1e9 and needed > psutil.virtual_memory().available:
+    # The cast matters on Windows, where Cython's stable-ABI code takes any int over 2^31 to exceed a float.
+    if needed > 1e9 and needed > <double> psutil.virtual_memory().available:
         raise MemoryError(
             f"solver={solver!r} needs about {needed / 1e9:,.0f} GB for a Hessian of {size:,.0f} x {size:,.0f}, "
             "which does not fit in memory. Use solver='auto' on data in memory, or fewer features."
