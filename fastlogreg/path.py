@@ -1,11 +1,11 @@
 """Fits of one objective: at one penalty strength, or along a warm-started sequence of them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastlogreg.objective import Objective, Penalty
+from fastlogreg.objective import Objective, Penalty, pruned
 from fastlogreg.solvers import Solution, solve
 
 Model = tuple[np.ndarray, np.ndarray]  # coefficients (R, p) and intercepts (R,)
@@ -36,6 +36,32 @@ def fit_point(
     monitor: Monitor | None = None,
 ) -> Solution:
     """Minimise the objective plus the penalty of one strength."""
+    smaller = pruned(objective, alpha * l1_ratio, options.factor, options.lower, options.upper)
+    if smaller is None or not options.max_iter:
+        return _solve(objective, options, alpha, l1_ratio, start, monitor)
+    features, part = smaller
+    factor, lower, upper = (
+        None if values is None else values[features]
+        for values in (options.factor, options.lower, options.upper)
+    )
+    return _solve(
+        part,
+        replace(options, factor=factor, lower=lower, upper=upper),
+        alpha,
+        l1_ratio,
+        start and (start[0][:, features], start[1]),
+        monitor and (lambda solution: monitor(solution.widened(features, objective.n_features))),
+    ).widened(features, objective.n_features)
+
+
+def _solve(
+    objective: Objective,
+    options: Options,
+    alpha: float,
+    l1_ratio: float,
+    start: Model | None,
+    monitor: Monitor | None,
+) -> Solution:
     penalty = Penalty(
         objective, alpha, l1_ratio, options.factor, options.lower, options.upper, options.intercept_scaling
     )

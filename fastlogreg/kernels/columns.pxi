@@ -61,24 +61,21 @@ cdef void column_move(Column column, Response response, double step) noexcept no
         e += WIDTH
 
 
-cdef void column_moments(Column column, const double* left, const double* right, double* out) noexcept nogil:
-    """out = (sum(w x), sum(w x^2)), where w = left * right, or `left` alone if `right` is null."""
+cdef void column_moments(Column column, const double* weights, double* out) noexcept nogil:
+    """out = (sum(weights * x), sum(weights * x^2))"""
     cdef Batch entry, weighted, firsts = splat(0), seconds = splat(0)
     cdef double first = 0, second = 0, product
-    cdef Py_ssize_t e = 0, i, rest
+    cdef Py_ssize_t e = 0, rest
     if column.rows:
         for e in range(column.count):
-            i = column.rows[e]
-            product = column.values[e] * (left[i] * right[i] if right else left[i])
+            product = column.values[e] * weights[column.rows[e]]
             first += product
             second += product * column.values[e]
     else:
         while e < column.count:
             rest = column.count - e
             entry = load_up_to(column.values + e, rest)
-            weighted = entry * load_up_to(left + e, rest)
-            if right:
-                weighted = weighted * load_up_to(right + e, rest)
+            weighted = entry * load_up_to(weights + e, rest)
             firsts, seconds = firsts + weighted, fma(weighted, entry, seconds)
             e += WIDTH
     out[0], out[1] = first + total(firsts), second + total(seconds)

@@ -128,7 +128,7 @@ cdef inline void combine_tile(const real* data, Tile tile, Py_ssize_t n_vectors,
     a = b = c = d = e = f = Strip(splat(0), splat(0), splat(0), splat(0))
     for _line in range(tile.depth):
         strip = load_strip(data, n_batches, tail)
-        for line in range((n_batches * WIDTH * sizeof(real) + 63) // 64 if tile.ahead else 0):
+        for line in range((n_batches * WIDTH * <Py_ssize_t> sizeof(real) + 63) // 64 if tile.ahead else 0):
             prefetch(<const char*> (data + tile.ahead) + 64 * line)
         a = add_strip(a, weights[0], strip)
         if n_vectors > 1:
@@ -220,35 +220,50 @@ cdef void combine(Lines matrix, Strided weights, Py_ssize_t n_vectors, double sc
         combine_typed(<const double*> matrix.data, matrix, weights, n_vectors, scale, out, out_stride, diagonal)
 
 
+cdef inline void add_moments(Batch entry, Batch weight, Batch* first, Batch* second) noexcept nogil:
+    first[0], second[0] = first[0] + entry * weight, fma(entry * weight, entry, second[0])
+
+
+cdef inline void row_moments(const real* data, Lines matrix, Py_ssize_t count, const double* weights,
+                             const double* shift, double* sums, double* squares) noexcept nogil:
+    cdef Py_ssize_t line, i = 0, rest
+    cdef Batch centre, entry, first, second
+    while i < matrix.length:
+        rest = matrix.length - i
+        centre, first, second = load_up_to(shift + i, rest), load_up_to(sums + i, rest), load_up_to(squares + i, rest)
+        for line in range(count):
+            prefetch(data + (line + STREAMS) * matrix.stride + i)
+            entry = load_up_to(data + line * matrix.stride + i, rest)
+            add_moments(entry - centre, splat(weights[line]), &first, &second)
+        store_up_to(sums + i, first, rest)
+        store_up_to(squares + i, second, rest)
+        i += WIDTH
+
+
 cdef void moments_typed(const real* data, Lines matrix, bint by_rows, const double* weights, const double* shift,
                         double* sums, double* squares) noexcept nogil:
-    cdef Py_ssize_t line, i, rest
-    cdef Batch entry, weighted, first, second
-    for line in range(matrix.count):
-        first = second = splat(0)
-        i = 0
-        while i < matrix.length and not (by_rows and weights[line] == 0):
+    cdef Py_ssize_t line = 0, count, i, rest
+    cdef Batch entry, first, second
+    while by_rows and line < matrix.count:
+        count = min(<Py_ssize_t> STREAMS, matrix.count - line)
+        if shift_and_sum(<double*> weights + line, 0, count):
+            row_moments(data + line * matrix.stride, matrix, count, weights + line, shift, sums, squares)
+        line += count
+    for line in range(0 if by_rows else matrix.count):
+        first, second, i = splat(0), splat(0), 0
+        while i < matrix.length:
             rest = matrix.length - i
-            if by_rows:
-                entry = load_up_to(data + i, rest) - load_up_to(shift + i, rest)
-                weighted = entry * splat(weights[line])
-                store_up_to(sums + i, load_up_to(sums + i, rest) + weighted, rest)
-                store_up_to(squares + i, fma(weighted, entry, load_up_to(squares + i, rest)), rest)
-            else:
-                entry = load_up_to(data + i, rest) - splat(shift[line])
-                weighted = entry * load_up_to(weights + i, rest)
-                first = first + weighted
-                second = fma(weighted, entry, second)
+            entry = load_up_to(data + i, rest) - splat(shift[line])
+            add_moments(entry, load_up_to(weights + i, rest), &first, &second)
             i += WIDTH
-        if not by_rows:
-            sums[line] += total(first)
-            squares[line] += total(second)
+        sums[line] += total(first)
+        squares[line] += total(second)
         data += matrix.stride
 
 
 cdef void moments(Lines matrix, bint by_rows, const double* weights, const double* shift, double* sums,
                   double* squares) noexcept nogil:
-    """Add each column's weighted sum of (x - shift) to `sums`, and of its square to `squares`."""
+    """Add each column's weighted sum of (x - shift) to `sums`, and of its square to `squares`. Weights are >= 0."""
     if matrix.single:
         moments_typed(<const float*> matrix.data, matrix, by_rows, weights, shift, sums, squares)
     else:

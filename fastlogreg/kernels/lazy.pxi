@@ -180,7 +180,7 @@ cdef inline void catch_up_all(const Steps* steps, Features features, const index
 cdef inline void lagging_rows(const real* values, const index* indices, SparseLines rows, const Steps* steps,
                               Features features) noexcept nogil:
     cdef double* margins = values_of(features, steps.features + 1)
-    cdef Lag* lag
+    cdef Lag* lag = lag_of(features, 0)
     cdef Py_ssize_t t, e, j, row, begin, count
     cdef double l2, boost
     cdef bint ridge = False

@@ -113,7 +113,7 @@ cdef struct Kernels:
     # columns.pxi
     double (*column_gradient)(Column, Response) noexcept nogil
     void (*column_move)(Column, Response, double) noexcept nogil
-    void (*column_moments)(Column, const double*, const double*, double*) noexcept nogil
+    void (*column_moments)(Column, const double*, double*) noexcept nogil
     # stochastic.pxi
     void (*dense_steps)(Lines, const Steps*) noexcept nogil
     void (*dense_row_norms)(Lines, const double*, const double*, double*) noexcept nogil

@@ -7,6 +7,7 @@ from fastlogreg.objective.losses import BinaryLoss, OrdinalLoss, SoftmaxLoss
 from fastlogreg.objective.objective import Objective
 from fastlogreg.objective.penalty import Penalty
 from fastlogreg.objective.prediction import predict
+from fastlogreg.objective.pruning import pruned
 from fastlogreg.objective.structure import check_compressed
 from fastlogreg.objective.threads import thread_count
 
@@ -21,5 +22,6 @@ __all__ = [
     "check_compressed",
     "encode_labels",
     "predict",
+    "pruned",
     "thread_count",
 ]

@@ -10,6 +10,7 @@ from fastlogreg.objective.arrays cimport as_doubles, copy_of, length, new_matrix
 from fastlogreg.objective.design cimport Design
 from fastlogreg.objective.losses cimport Loss
 from fastlogreg.objective.objective cimport Objective
+from fastlogreg.objective.panels cimport panel_cost
 
 from functools import partial
 
@@ -42,7 +43,7 @@ cdef class ChunkedDesign(Design):
 
     cdef double gram_cost(self, double rows, double columns) noexcept:
         cdef double entries = self.slowdown * min(<double> self.n_entries / self.n_rows, columns)
-        return rows * (6 + entries * (0.6 + entries / 100)) + 16 * BYTE * self.n_chunks * columns * columns
+        return panel_cost(rows, entries) + 16 * BYTE * self.n_chunks * columns * columns
 
     cpdef ndarray typical_row(self):
         return self.centre

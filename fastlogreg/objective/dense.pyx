@@ -1,14 +1,10 @@
 """Dense X, in C or Fortran order."""
 
 cimport numpy as cnp
-from libc.math cimport sqrt
 
 from fastlogreg.kernels.table cimport Steps, Strided
-from fastlogreg.objective.arrays cimport (
-    data, empty, empty_indices, empty_table, index_data, kernels, length, new_matrix, padded, pieces,
-    row_stride, zeros,
-)
-from fastlogreg.objective.design cimport LaneMatrices
+from fastlogreg.objective.arrays cimport data, empty, empty_table, index_data, kernels, length, pieces, zeros
+from fastlogreg.objective.panels cimport PANEL_ROWS, PanelGram, panel_cost
 from fastlogreg.objective.threads cimport Task
 
 import numpy as np
@@ -16,8 +12,8 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    PANEL_ROWS = 64
     BLOCK_BYTES = 128 * 1024
+    CACHE_BYTES = 8_000_000  # of X, that stay near the cores from one pass to the next
 
 
 cdef DenseDesign dense_design(ndarray X, n_jobs):
@@ -42,10 +38,11 @@ cdef DenseDesign dense_design(ndarray X, n_jobs):
 
 cdef class DenseDesign(Design):
     cdef double pass_cost(self, Py_ssize_t outputs) noexcept:
-        return self.n_entries * (0.12 + 0.045 * outputs) + 2.0 * self.n_rows * outputs
+        cdef double fetching = 0.02 * max(self.nbytes - CACHE_BYTES, 0)
+        return fetching + self.n_entries * (0.12 + 0.045 * outputs) + 2.0 * self.n_rows * outputs
 
     cdef double gram_cost(self, double rows, double columns) noexcept:
-        return rows * (6 + columns * (0.6 + columns / 100)) + columns * columns
+        return panel_cost(rows, columns)
 
     cdef Py_ssize_t block_rows(self, Py_ssize_t outputs) except -1:
         cdef Py_ssize_t rows = BLOCK_BYTES // (8 * (self.n_columns + outputs)) // 8 * 8
@@ -96,7 +93,7 @@ cdef class DenseDesign(Design):
         return row
 
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough):
-        return Gram(self, weights, rows, columns, shift, rough).total()
+        return DenseGram(self, weights, rows, columns, rough, shift).total()
 
     cdef Design every_nth_row(self, Py_ssize_t step):
         return dense_design(self.array[::step], self.n_jobs)
@@ -139,74 +136,24 @@ cdef inline void multiply(Lines lines, bint along_lines, const double* vectors, 
         kernels.combine(lines, Strided(<double*> vectors, stride, 1), n_vectors, 1, out, out_stride, n_vectors)
 
 
-cdef class Gram(Task):
-    """Each lane packs its rows of positive weight, shifted and scaled, into a panel and adds panel' panel."""
-
-    cdef DenseDesign design
-    cdef ndarray chosen_shift, panels, float_panels, lane_rows
-    cdef LaneMatrices sums
-    cdef const double* weights
+cdef class DenseGram(PanelGram):
+    cdef ndarray chosen_shift
+    cdef Lines lines
+    cdef bint row_major
     cdef const double* shift
     cdef const Py_ssize_t* columns
-    cdef double* panel_data
-    cdef float* float_data
-    cdef Py_ssize_t* waiting  # per lane: a count, then the rows that wait for a full panel
-    cdef Py_ssize_t size, stride, float_stride, item_rows
 
-    def __cinit__(self, DenseDesign design, ndarray weights, double rows, ndarray columns, ndarray shift,
-                  bint rough):
+    def __cinit__(self, DenseDesign design, weights, rows, ndarray columns, rough, ndarray shift):
         cdef Py_ssize_t count = length(columns), i
-        cdef double cost = design.gram_cost(rows, count) + design.n_rows / 2
-        self.design, self.weights, self.size = design, data(weights), count + 1
+        self.lines, self.row_major, self.chosen_shift = design.lines, design.row_major, zeros(count)
         self.columns = index_data(columns) if count < design.n_columns else NULL
-        self.chosen_shift = zeros(count)
         for i in range(0 if shift is None else count):
             data(self.chosen_shift)[i] = data(shift)[index_data(columns)[i]]
-        self.item_rows = max(8, min(design.n_rows // 32, 2048, <Py_ssize_t> (1e9 / self.size / self.size)))
-        # A lane's own matrix must be repaid by at least a few panels.
-        self.plan(pieces(design.n_rows, self.item_rows), cost,
-                  <int> min(design.threads_for(cost), 1 + rows / (PANEL_ROWS + self.size / 8)))
-        self.panels = new_matrix(self.lanes * PANEL_ROWS, self.size)
-        self.sums = LaneMatrices(self.lanes, self.size, self.size)
-        if rough:
-            self.float_panels = new_matrix(self.lanes * PANEL_ROWS, self.size // 2 + 33)
-            self.float_data, self.float_stride = <float*> data(self.float_panels), 2 * row_stride(self.float_panels)
-        self.lane_rows = empty_indices(self.lanes * 2 * PANEL_ROWS)
-        self.shift, self.stride = data(self.chosen_shift), padded(self.size)
-        self.panel_data, self.waiting = data(self.panels), index_data(self.lane_rows)
+        self.shift = data(self.chosen_shift)
 
-    cdef ndarray total(self):
-        self.run()
-        return self.sums.total()
-
-    cdef void work(self, Py_ssize_t item, int lane) noexcept nogil:
-        cdef Py_ssize_t* rows = self.waiting + lane * 2 * PANEL_ROWS + 1
-        cdef Py_ssize_t count = 0 if item == lane else rows[-1], i
-        cdef const double* weights = self.weights
-        for i in range(item * self.item_rows, min((item + 1) * self.item_rows, self.design.n_rows)):
-            rows[count] = i
-            count += weights[i] > 0
-            if count == PANEL_ROWS:
-                self.add_panel(rows, count, lane)
-                count = 0
-        rows[-1] = count
-        if item + self.lanes >= self.n_items:
-            self.add_panel(rows, count, lane)
-
-    cdef void add_panel(self, const Py_ssize_t* rows, Py_ssize_t count, int lane) noexcept nogil:
-        cdef double[PANEL_ROWS] scales
-        cdef double* panel = self.panel_data + lane * PANEL_ROWS * self.stride
-        cdef Py_ssize_t r
-        for r in range(count):
-            scales[r] = panel[r * self.stride] = sqrt(self.weights[rows[r]])
-        kernels.pack(self.design.lines, self.design.row_major, rows, scales, count, self.columns, self.shift,
-                     self.size - 1, Strided(panel + 1, 1, self.stride))
-        cdef Lines lines = Lines(panel, False, count, self.size, self.stride, 0)
-        if self.float_data:
-            kernels.rough_gram(lines, self.float_data + lane * PANEL_ROWS * self.float_stride, self.float_stride,
-                               self.sums.starts[lane])
-        else:
-            kernels.combine(lines, Strided(panel, 1, self.stride), self.size, 1, self.sums.starts[lane], self.stride, 0)
+    cdef void fill(self, double* panel, const Py_ssize_t* rows, const double* scales, Py_ssize_t count) noexcept nogil:
+        kernels.pack(self.lines, self.row_major, rows, scales, count, self.columns, self.shift, self.size - 1,
+                     Strided(panel + 1, 1, self.stride))
 
 
 cdef class Packing(Task):

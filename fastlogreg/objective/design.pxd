@@ -29,6 +29,7 @@ cdef class Design:
     cpdef ndarray typical_row(self)
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough)
     cdef Design every_nth_row(self, Py_ssize_t step)
+    cdef ndarray column_sizes(self, ndarray weights)
     cdef Design take_columns(self, ndarray columns)
     cdef tuple pack_columns(self, ndarray columns)
     cdef Design without_duplicates(self)

@@ -52,6 +52,10 @@ cdef class Design:
     cdef Design every_nth_row(self, Py_ssize_t step):
         raise NotImplementedError
 
+    cdef ndarray column_sizes(self, ndarray weights):
+        """|X|' |weights|, where None stands for ones. Only sparse designs offer it."""
+        raise NotImplementedError
+
     cdef Design take_columns(self, ndarray columns):
         """A copy of some columns."""
         raise NotImplementedError

@@ -37,6 +37,7 @@ cdef class Objective:
     cdef ndarray sweep_with(self, ndarray vector, bint product)
     cdef ndarray weighted_gram(self, ndarray weights, double rows, ndarray features, ndarray shift)
     cdef ndarray curvatures(self)
+    cdef ndarray row_curvatures(self)
     cdef ndarray per_coefficient(self, ndarray per_feature)
     cdef ndarray indices_of(self, ndarray features)
     cdef ndarray features_of(self, ndarray indices)

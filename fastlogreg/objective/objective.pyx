@@ -4,8 +4,8 @@ from libc.math cimport fabs
 from libc.string cimport memcmp, memcpy
 
 from fastlogreg.objective.arrays cimport (
-    all_finite, as_doubles, data, empty, empty_indices, empty_table, index_data, kernels, length, plain_vector,
-    transpose, zeros,
+    add_scaled, all_finite, as_doubles, data, empty, empty_indices, empty_table, index_data, kernels, length,
+    plain_vector, transpose, zeros,
 )
 from fastlogreg.objective.assembly cimport Assembly
 from fastlogreg.objective.loss_sweeps cimport GradientSweep, MomentSweep
@@ -34,7 +34,7 @@ cdef class Objective:
         self.n_features, self.n_outputs, self.n_intercepts = design.n_columns, loss.n_outputs, loss.n_intercepts
         self.n_coefs = self.n_features * self.n_outputs
         self.size = self.n_coefs + self.n_intercepts
-        self.couplings = zeros(self.n_intercepts)
+        self.couplings, self.sampler = zeros(self.n_intercepts), RowSampler(design, loss.weights)
 
     cpdef ndarray flatten(self, coef, intercept):
         """The parameters for coef of shape (outputs, features)."""
@@ -117,8 +117,6 @@ cdef class Objective:
     cdef ndarray weighted_gram(self, ndarray weights, double rows, ndarray features, ndarray shift):
         if self.loss.lightest_weight() < 0:
             np.abs(weights, out=weights)
-        if self.sampler is None:
-            self.sampler = RowSampler(self.design, self.loss.weights)
         return self.sampler.gram(weights, rows, features, shift, self.rough)
 
     cpdef ndarray hessian(self, ndarray indices, double rows, ndarray shift):
@@ -128,6 +126,8 @@ cdef class Objective:
         cdef Py_ssize_t index
         cdef Term term
         rows = self.rows_per_term(rows, self.loss.n_terms)
+        if rows < self.loss.n_rows and self.n_outputs > 1:  # once for all terms, though each has its own features
+            self.sampler.cover(rows, self.features_of(indices))
         for index in range(self.loss.n_terms):
             term = self.loss.term(index)
             self.loss.term_weights(term, data(self.state), data(weights))
@@ -186,6 +186,15 @@ cdef class Objective:
             result = empty(loss.n_rows)
             loss.curvature(0, 0, loss.n_rows, data(self.state), data(result))
         return np.abs(result) if loss.lightest_weight() < 0 else result
+
+    cdef ndarray row_curvatures(self):
+        """The size of each row's curvature, summed over the outputs."""
+        cdef ndarray total = zeros(self.loss.n_rows), part = empty(self.loss.n_rows)
+        cdef Py_ssize_t k
+        for k in range(self.n_outputs):
+            self.loss.curvature(k, 0, self.loss.n_rows, data(self.state), data(part))
+            add_scaled(total, 1, part)
+        return np.abs(total)
 
     cdef ndarray per_coefficient(self, ndarray per_feature):
         if self.n_outputs == 1:

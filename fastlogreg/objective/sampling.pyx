@@ -41,7 +41,7 @@ cdef class Leverages(Sweep):
 
 cdef class RowSampler:
     def __cinit__(self, Design design, ndarray row_weights):
-        self.design, self.row_weights = design, row_weights
+        self.design, self.row_weights, self.overweight = design, row_weights, 1
 
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough):
         """`Design.gram` from about `rows` rows, or from all if there are no more. It overwrites `weights`.

@@ -3,6 +3,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from fastlogreg.objective.arrays cimport data, empty, index_data, length, pieces
+from fastlogreg.objective.structure cimport value_at
 from fastlogreg.objective.threads cimport Task
 
 import numpy as np
@@ -49,10 +50,10 @@ cdef inline void select_line(Selection task, const index* indices, Py_ssize_t li
     cdef int64_t[RUN] entries
     cdef int32_t[RUN] kept
     cdef const int32_t* places = task.places
-    cdef const void* source = task.lines.values
+    cdef SparseLines lines = task.lines
     cdef int64_t* cursors = task.cursors + (item * task.n_places if task.transposed else line)
     cdef int64_t start = task.lines.begin[line], end = task.lines.end[line], e, position
-    cdef bint transposed = task.transposed, single = task.lines.single
+    cdef bint transposed = task.transposed
     cdef double* values = task.values
     cdef int32_t* out = task.indices
     cdef Py_ssize_t count, c, slot
@@ -66,9 +67,7 @@ cdef inline void select_line(Selection task, const index* indices, Py_ssize_t li
             position = cursors[slot]
             cursors[slot] = position + 1
             if values:
-                values[position] = (<const float*> source)[entries[c]] if single else (
-                    (<const double*> source)[entries[c]]
-                )
+                values[position] = value_at(&lines, entries[c])
                 out[position] = <int32_t> line if transposed else kept[c]
         start += RUN
 

@@ -1,14 +1,16 @@
 """Sparse X, as CSR or CSC. Indices may be unsorted or repeated."""
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t
+from libc.math cimport fabs
+from libc.stdint cimport int64_t
 
 from fastlogreg.kernels.table cimport Ascent, Steps
-from fastlogreg.objective.arrays cimport data, kernels, length, padded, pieces, transpose, zeros
-from fastlogreg.objective.design cimport LaneMatrices, RowBlock
+from fastlogreg.objective.arrays cimport data, kernels, length, pieces, transpose, zeros
+from fastlogreg.objective.design cimport RowBlock
+from fastlogreg.objective.panels cimport panel_cost
 from fastlogreg.objective.selection cimport places_of, select
-from fastlogreg.objective.structure cimport ascending, checked_structure, index_at, repeats
-from fastlogreg.objective.threads cimport Task
+from fastlogreg.objective.sparse_gram cimport products_cost, sparse_gram
+from fastlogreg.objective.structure cimport ascending, checked_structure, index_at, line_range, repeats, value_at
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -65,12 +67,25 @@ cdef class SparseDesign(Design):
         return self.n_entries * per_entry + self.n_rows * (8 + 3.0 * outputs) + <double> self.n_columns * outputs
 
     cdef double gram_cost(self, double rows, double columns) noexcept:
-        cdef double row_length = <double> self.n_entries / self.n_rows
-        cdef double pairs = min(self.square_row_length, columns * columns) / 2
-        return rows * (15 + 0.7 * row_length + 4 * min(row_length, columns) + 0.5 * pairs) + 2 * columns * columns
+        cdef double products = products_cost(rows, columns, min(self.square_row_length, columns * columns))
+        return 0.7 * rows * self.n_entries / self.n_rows + min(products, panel_cost(rows, columns))
 
     cpdef ndarray typical_row(self):
         return zeros(self.n_columns)
+
+    cdef ndarray column_sizes(self, ndarray weights):
+        cdef ndarray sizes = zeros(self.n_columns)
+        cdef double* sums = data(sizes)
+        cdef const double* factors = data(weights)
+        cdef SparseLines lines = self.lines
+        cdef bint by_rows = self.has_sparse_rows()
+        cdef Py_ssize_t line, e, index, row, column
+        for line in range(lines.count):
+            for e in range(lines.begin[line], lines.end[line]):
+                index = index_at(&lines, e)
+                row, column = (line, index) if by_rows else (index, line)
+                sums[column] += fabs(value_at(&lines, e) * (factors[row] if factors else 1))
+        return sizes
 
     cdef Design without_duplicates(self):
         if not self.known_distinct:
@@ -115,11 +130,6 @@ cdef inline const double* values_by_row(RowBlock block, Py_ssize_t first) noexce
     return block.scratch - first * block.outputs
 
 
-cdef inline SparseLines line_range(SparseLines lines, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    lines.begin, lines.end, lines.count = lines.begin + start, lines.end + start, count
-    return lines
-
-
 cdef class RowDesign(SparseDesign):
     """CSR."""
 
@@ -145,7 +155,7 @@ cdef class RowDesign(SparseDesign):
         kernels.scatter_squares(lines, weights, block.outputs, squares)
 
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough):
-        return Gram(self, weights, rows, columns).total()
+        return sparse_gram(self, self.lines, weights, rows, columns, rough)
 
     cdef Design every_nth_row(self, Py_ssize_t step):
         cdef RowDesign design = RowDesign()
@@ -264,40 +274,3 @@ cdef class ColumnDesign(SparseDesign):
 
     cdef Design by_rows(self):
         return self.every_nth_row(1)
-
-
-cdef class Gram(Task):
-    cdef SparseLines lines
-    cdef ndarray places
-    cdef LaneMatrices sums
-    cdef const double* weights
-    cdef const int32_t* place_data
-    cdef Py_ssize_t size, item_rows
-
-    def __cinit__(self, RowDesign design, ndarray weights, double rows, ndarray columns):
-        self.lines, self.weights, self.size = design.lines, data(weights), length(columns) + 1
-        self.item_rows = max(1, min(256, <Py_ssize_t> (1e7 / (1 + design.square_row_length))))
-        cdef double cost = design.gram_cost(rows, length(columns)) - design.gram_cost(0, length(columns))
-        # A lane's own matrix must be repaid by its share of the products.
-        self.plan(pieces(design.n_rows, self.item_rows), cost + design.n_rows,
-                  <int> min(design.threads_for(cost), 1 + cost / (2.0 * self.size * self.size)))
-        self.places = places_of(columns, design.n_columns, 1)
-        self.sums = LaneMatrices(self.lanes, self.size, self.size)
-        self.place_data = <int32_t*> data(self.places)
-
-    cdef ndarray total(self):
-        self.run()
-        cdef ndarray total = self.sums.total()
-        cdef Py_ssize_t stride = padded(self.size), band, i, j
-        for band in range(0, self.size, 8):
-            for j in range(band, self.size):
-                for i in range(band, min(band + 8, j + 1)):
-                    data(total)[i * stride + j] += data(total)[j * stride + i]
-        return total
-
-    cdef void work(self, Py_ssize_t item, int lane) noexcept nogil:
-        cdef Py_ssize_t start = item * self.item_rows, stride = padded(self.size)
-        kernels.outer_products(
-            line_range(self.lines, start, min(self.item_rows, self.lines.count - start)), self.weights + start,
-            self.place_data, self.sums.starts[lane], stride,
-        )

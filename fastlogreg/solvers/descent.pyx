@@ -116,8 +116,7 @@ cdef class Descent:
                 index = index_data(indices)[a]
                 if index < self.objective.n_coefs and fading[index] > data(diagonal)[a] / 2:
                     return 1e6 * decrease
-        cdef double overweight = 1 if self.objective.sampler is None else self.objective.sampler.overweight
-        return max(2.5 * min(max(drop * drop, 1), 10), 2 * overweight) * decrease
+        return max(2.5 * min(max(drop * drop, 1), 10), 2 * self.objective.sampler.overweight) * decrease
 
     cdef double rise_bound(self, ndarray point, ndarray nearby) except? -1:
         """A bound on F(nearby) - F(point) from the last model's diagonal, which saves a pass; infinite without one.

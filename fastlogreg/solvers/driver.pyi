@@ -11,6 +11,7 @@ class Solution:
     solver: str
     status: str
     gap: float
+    def widened(self, features: np.ndarray, n_features: int) -> Solution: ...
 
 def solve(
     objective: Objective,

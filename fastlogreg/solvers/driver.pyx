@@ -34,6 +34,14 @@ cdef class Solution:
     cdef readonly str solver, status
     cdef readonly double gap
 
+    def widened(self, features, Py_ssize_t n_features):
+        """The same solution, with its coefficients given to `features` and zeros to the rest."""
+        cdef Solution wide = Solution.__new__(Solution)
+        wide.coef, wide.intercept = np.zeros((length(self.coef), n_features), self.coef.dtype), self.intercept
+        wide.coef[:, features] = self.coef
+        wide.n_iter, wide.solver, wide.status, wide.gap = self.n_iter, self.solver, self.status, self.gap
+        return wide
+
 
 def solve(Objective objective not None, Penalty penalty not None, str solver="auto", double tol=1e-4,
           max_iter=100, start=None, seed=0, monitor=None, bint single_precision=False):

@@ -17,7 +17,9 @@ from fastlogreg.solvers.averages cimport rows_per_call
 
 import numpy as np
 
-cdef double STIFFEST = 100  # the mean of weight * |x|^2 / l2, beyond which ascent is too slow
+# Limits on the mean of weight * |x|^2 / l2. Below them L-BFGS needs only a few passes; above, ascent is too slow.
+cdef double SOFTEST = 0.15, STIFFEST = 100
+cdef double LEAST_COSINE = 0.005  # between rows that overlap; it is 0.05 or more in text and in one-hot codes
 cdef double INTERCEPT_SHARE = 0.03  # the intercept's square at first, beside that of a typical row
 cdef double NEAR_ZERO = 1e-12  # the probability that the other classes start with
 
@@ -97,6 +99,14 @@ cdef class DualAscent:
         return bound - self.ridge * dot(coef, coef) / 2
 
 
+cdef bint rows_overlap(Design design) except -1:
+    """Whether two rows tend to share entries. If they do not, columns are uncorrelated, which suits L-BFGS better."""
+    cdef Design sample = design.every_nth_row(design.n_rows // 500 + 1)
+    cdef ndarray sizes = sample.column_sizes(None), norms = zeros(sample.n_rows)
+    sample.add_row_norms(None, full(sample.n_columns, 1), norms)
+    return dot(sizes, sizes) > (1 + LEAST_COSINE * sample.n_rows) * norms.sum()
+
+
 cdef bint suits_dual(Descent descent) except -1:
     cdef Objective objective = descent.objective
     cdef Penalty penalty = descent.penalty
@@ -106,6 +116,7 @@ cdef bint suits_dual(Descent descent) except -1:
         and penalty.uniform and data(penalty.l2)[0] > 0 and objective.fit_intercept == penalty.free_intercept
         and objective.n_intercepts == objective.n_outputs
         and objective.loss.lightest_weight() > 0 and objective.loss.class_totals().all()
+        and (objective.n_features > 2 * objective.loss.n_rows or rows_overlap(objective.design))
     )
 
 
@@ -119,7 +130,7 @@ cdef bint dual_start(Descent descent, ndarray start) except -1:
     cdef Objective objective = descent.objective
     cdef ndarray norms = zeros(objective.loss.n_rows), weights = objective.loss.weights
     objective.design.without_duplicates().add_row_norms(None, full(objective.n_features, 1), norms)
-    if not 0 < (norms if weights is None else norms * weights).mean() <= STIFFEST * data(descent.penalty.l2)[0]:
+    if not SOFTEST <= (norms if weights is None else norms * weights).mean() / data(descent.penalty.l2)[0] <= STIFFEST:
         return False
     cdef DualAscent ascent = DualAscent(descent, start, norms)
     cdef list gains = [ascent.epoch(), ascent.epoch()]

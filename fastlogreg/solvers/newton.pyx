@@ -2,14 +2,12 @@
 
 from libc.math cimport INFINITY, fabs, sqrt
 
-from fastlogreg.objective.arrays cimport add_scaled, copy_of, dot, moved, zeros
+from fastlogreg.objective.arrays cimport copy_of, dot, moved, zeros
 from fastlogreg.objective.objective cimport Objective
+from fastlogreg.solvers.conjugate cimport ConjugateGradients
 from fastlogreg.solvers.descent cimport Descent, require_memory
 from fastlogreg.solvers.plans cimport choose_plan, whole_plan
-from fastlogreg.solvers.preconditioners cimport build
-
-# How far a gap may exceed its estimate when the preconditioner ignores the coupling of features or classes.
-cdef double PARTIAL_DISTRUST = 1e7
+from fastlogreg.solvers.preconditioners cimport PARTIAL_DISTRUST, build
 
 
 cdef class SmoothMethod(Method):
@@ -66,7 +64,7 @@ cdef class NewtonCholesky(SmoothMethod):
 
 
 cdef class NewtonCG(SmoothMethod):
-    """Truncated Newton: Nocedal and Wright (2006), "Numerical Optimization", algorithms 5.3 and 7.1."""
+    """Truncated Newton: Nocedal and Wright (2006), "Numerical Optimization", algorithm 7.1."""
 
     def __cinit__(self, Descent descent):
         self.name = "newton-cg"
@@ -87,21 +85,19 @@ cdef class NewtonCG(SmoothMethod):
 
     cdef ndarray conjugate_gradients(self):
         cdef Descent descent = self.descent
-        cdef ndarray step = zeros(descent.objective.size), residual = copy_of(descent.gradient), product
-        cdef ndarray direction = self.scaled_gradient, scaled
-        cdef double size = dot(residual, direction), previous, curvature
+        cdef ConjugateGradients solver = ConjugateGradients(zeros(descent.objective.size), copy_of(descent.gradient))
+        solver.aim(self.scaled_gradient)
+        cdef double size = solver.size, curvature
         cdef double enough = size * min(max(sqrt(descent.target() / size) / 10, sqrt(size / fabs(descent.value))), 0.03)
+        cdef ndarray product
         for iteration in range(1000):
-            product = descent.penalty.add_ridge(descent.objective.hessian_product(direction), direction)
+            product = descent.penalty.add_ridge(descent.objective.hessian_product(solver.direction), solver.direction)
             descent.spent += descent.objective.pass_cost() + self.preconditioner.apply_cost
-            curvature = dot(direction, product)
+            curvature = dot(solver.direction, product)
             if not curvature > 0:
-                return step if iteration else direction
-            add_scaled(step, size / curvature, direction)
-            add_scaled(residual, -size / curvature, product)
-            scaled = self.preconditioner.apply(residual)
-            previous, size = size, dot(residual, scaled)
-            if size <= enough:
+                return solver.step if iteration else solver.direction
+            solver.move(product, curvature)
+            solver.aim(self.preconditioner.apply(solver.residual))
+            if solver.size <= enough:
                 break
-            direction = moved(scaled, size / previous, direction)
-        return step
+        return solver.step

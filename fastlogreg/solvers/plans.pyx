@@ -3,9 +3,12 @@
 from libc.math cimport INFINITY
 
 from fastlogreg.objective.cholesky cimport factor_cost
+from fastlogreg.objective.panels cimport ROUGH_SHARE
+from fastlogreg.objective.spikes cimport SPIKES
 from fastlogreg.solvers.descent cimport memory_allowance
 
 cdef Py_ssize_t SMALLEST_HEAD = 32
+cdef Py_ssize_t ROUGH_FEATURES = 160  # narrower matrices would waste most of a float32 tile
 
 
 cdef double sample_rows(Objective objective, double features, double terms, double density) noexcept:
@@ -16,6 +19,12 @@ cdef double sample_rows(Objective objective, double features, double terms, doub
     return rows if objective.rows_per_term(rows, terms) < n_rows / 2 and exact > 100e3 else INFINITY
 
 
+cdef bint may_be_rough(Objective objective, double features) noexcept:
+    """Whether a preconditioner of that many features should try float32 products, which only dense panels have."""
+    cdef bint full = objective.design.n_entries > 0.15 * objective.design.n_rows * objective.n_features
+    return full and features >= ROUGH_FEATURES and not (objective.remote or "collinear" in objective.cache)
+
+
 cdef double whole_size(Objective objective) noexcept:
     return objective.size - objective.loss.coupled * (objective.n_features + 1)
 
@@ -23,8 +32,10 @@ cdef double whole_size(Objective objective) noexcept:
 cdef Plan whole_plan(Objective objective, double rows) noexcept:
     cdef double features = objective.n_features, terms = objective.loss.n_terms
     cdef double assembly = terms * features * features * (2 if objective.loss.coupled else 0.5)
-    cdef double cost = objective.hessian_cost(rows, features, terms) + assembly + factor_cost(whole_size(objective))
-    return Plan(True, objective.n_features, rows, cost)
+    cdef double products = objective.hessian_cost(rows, features, terms)
+    if may_be_rough(objective, features):
+        products *= ROUGH_SHARE
+    return Plan(True, objective.n_features, rows, products + assembly + factor_cost(whole_size(objective)), False)
 
 
 cdef Plan head_plan(Objective objective, Py_ssize_t head) noexcept:
@@ -32,7 +43,13 @@ cdef Plan head_plan(Objective objective, Py_ssize_t head) noexcept:
     if head:
         rows = sample_rows(objective, head, outputs, 4 if objective.design.dense else 8)
         cost += objective.hessian_cost(rows, head, outputs) + outputs * factor_cost(head)
-    return Plan(False, head, rows, cost)
+    return Plan(False, head, rows, cost, False)
+
+
+cdef Plan with_spikes(Objective objective, Plan plan) noexcept:
+    if objective.design.dense and not plan.head and objective.n_features > 10 * SPIKES:
+        plan.spikes, plan.cost = True, plan.cost + 1.3 * objective.design.pass_cost(SPIKES)
+    return plan
 
 
 cdef bint head_helps(Objective objective, Plan plan, double budget) noexcept:

@@ -4,6 +4,8 @@ from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty
 from fastlogreg.solvers.plans cimport Plan
 
+cdef double PARTIAL_DISTRUST
+
 
 cdef class Preconditioner:
     cdef Objective objective
@@ -13,6 +15,7 @@ cdef class Preconditioner:
     cdef bint blind
     cdef double scale, bound, least_pivot, apply_cost
 
+    cdef ndarray centred(self, ndarray gradient)
     cdef ndarray apply(self, ndarray gradient)
     cdef int solve(self, double* values) except -1
 

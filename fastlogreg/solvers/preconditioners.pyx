@@ -6,18 +6,20 @@ from fastlogreg.objective cimport cholesky
 from fastlogreg.objective.arrays cimport (
     all_finite, copy_of, data, empty, empty_indices, index_data, kernels, length, row_stride, zeros,
 )
-from fastlogreg.solvers.plans cimport whole_plan
+from fastlogreg.solvers.deflation cimport Deflation
+from fastlogreg.solvers.plans cimport may_be_rough, whole_plan
 
 import numpy as np
 
-cdef Py_ssize_t ROUGH_FEATURES = 160  # narrower matrices would waste most of a float32 tile
+# How far a gap may exceed its estimate when the preconditioner ignores the coupling of features or classes.
+PARTIAL_DISTRUST = 1e7
 
 
 cdef Preconditioner build(Objective objective, Penalty penalty, Plan plan, bint rough):
     """A preconditioner at the objective's last evaluation. A `rough` one tries float32 products first."""
     kind = Whole if plan.whole else ByOutput
     cdef Preconditioner result = None
-    if rough and objective.design.dense and plan.head >= ROUGH_FEATURES and "collinear" not in objective.cache:
+    if rough and may_be_rough(objective, plan.head):
         objective.rough = True
         try:
             result = kind(objective, penalty, plan)
@@ -56,13 +58,17 @@ cdef class Preconditioner:
         self.objective, self.penalty, self.scale, self.bound = objective, penalty, 1, INFINITY
         self.least_pivot = 1
 
+    cdef ndarray centred(self, ndarray gradient):
+        cdef ndarray result = copy_of(gradient)
+        if self.centres is not None:
+            self.objective.centre_gradient(data(result), data(self.centres))
+        return result
+
     cdef ndarray apply(self, ndarray gradient):
         cdef Objective objective = self.objective
-        cdef ndarray result = copy_of(gradient)
+        cdef ndarray result = self.centred(gradient)
         cdef double* values = data(result)
         cdef Py_ssize_t i
-        if self.centres is not None:
-            objective.centre_gradient(values, data(self.centres))
         self.solve(values)
         if self.centres is not None:
             objective.uncentre_step(values, data(self.centres))
@@ -130,12 +136,13 @@ cdef class Whole(Preconditioner):
 
 cdef class ByOutput(Preconditioner):
     """For each output: a Cholesky factor for the features where curvature most outweighs the ridge, and the
-    diagonal for the rest, all centred on their curvature-weighted means.
+    diagonal for the rest, all centred on their curvature-weighted means. A plan with spikes deflates instead.
 
     Its `bound` is the duality gap, sum(g^2 / (2 l2)), once the intercepts are at their best.
     """
 
     cdef ndarray inverse, head, intercept_factor
+    cdef Deflation deflation
     cdef list factors
     cdef double boost
 
@@ -160,7 +167,9 @@ cdef class ByOutput(Preconditioner):
         self.factors, self.boost = [], 20 if objective.n_features > objective.loss.n_rows else 1
         if self.plan.head:
             self.factor_head(diagonal, shift)
-        self.inverse = zeros(objective.size)
+        elif self.plan.spikes and totals.all():
+            self.deflation = Deflation(objective, diagonal, self.centres, totals)
+        self.diagonal, self.inverse = diagonal, zeros(objective.size)
         for i in range(objective.n_coefs):
             square = data(diagonal)[i] + l2[i] * self.boost
             data(self.inverse)[i] = 1 / square if square else 0
@@ -172,6 +181,8 @@ cdef class ByOutput(Preconditioner):
             for k in range(outputs):
                 square = data(totals)[k] + l2[objective.n_coefs + k]
                 data(self.inverse)[objective.n_coefs + k] = 1 / square if square else 0
+        if self.deflation is not None:
+            self.deflation.factor(self.inverse[:objective.n_coefs])
         self.apply_cost = 3.0 * objective.size + 0.25 * outputs * self.plan.head * self.plan.head
 
     cdef int factor_head(self, ndarray diagonal, ndarray shift) except -1:
@@ -210,6 +221,8 @@ cdef class ByOutput(Preconditioner):
         for i in range(objective.n_coefs):
             bound += values[i] * values[i] / (2 * l2[i] + 1e-300)
             values[i] *= inverse[i]
+        if self.deflation is not None:
+            self.deflation.correct(values)
         for k in range(len(self.factors)):
             for c in range(count):
                 values[head[c] * outputs + k] = data(solved)[k * count + c]

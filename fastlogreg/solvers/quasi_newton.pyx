@@ -1,34 +1,25 @@
 """L-BFGS on a preconditioner that is rebuilt, and made stronger, whenever that promises to save time.
 
-Nocedal (1980), "Updating quasi-Newton matrices with limited storage". An outer step is one preconditioner and the
-L-BFGS steps taken with it. Each may cost about as much as all the work before it, so an easy problem never pays
-for a Hessian, and a hard one wastes no more than a constant factor before it gets one.
+An outer step is one preconditioner and the L-BFGS steps taken with it. Each may cost about as much as all the work
+before it, so an easy problem never pays for a Hessian, and a hard one wastes no more than a constant factor before
+it gets one.
 """
 
 from libc.math cimport INFINITY, log
-from libcpp.vector cimport vector
 
-from fastlogreg.objective.arrays cimport add_scaled, copy_of, dot, length, moved, zeros
+from fastlogreg.objective.arrays cimport dot, moved
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.solvers.descent cimport Descent
-from fastlogreg.solvers.plans cimport choose_plan
+from fastlogreg.solvers.plans cimport choose_plan, with_spikes
+from fastlogreg.solvers.secants cimport Secant
 
 cdef int MOST_STEPS = 500  # with one preconditioner
 
 
-cdef class Secant:
-    """A step s, the change y in the gradient, and P^-1 y."""
-
-    cdef ndarray step, change, scaled_change
-    cdef double curvature
-
-
 cdef class QuasiNewton(SmoothMethod):
     def __cinit__(self, Descent descent):
-        self.name, self.history, self.density = "lbfgs", [], 30  # rows per feature in a sample
-        # The history should cost less than a pass, in time and in memory.
-        self.capacity = <Py_ssize_t> max(3, min(8, descent.objective.pass_cost() / (2.0 * descent.objective.size)))
-        self.next_plan = choose_plan(descent.objective, self.budget(), self.density)
+        self.name, self.history, self.density = "lbfgs", History(descent), 30  # rows per feature in a sample
+        self.plan_next(1)
 
     cdef int inherit(self, Preconditioner preconditioner) except -1:
         """Take the first step with a preconditioner built elsewhere."""
@@ -36,18 +27,35 @@ cdef class QuasiNewton(SmoothMethod):
         self.scaled_gradient = preconditioner.apply(self.descent.gradient)
         return 0
 
-    cdef double budget(self) noexcept:
+    cdef void plan_next(self, double generosity) noexcept:
         """Without a Hessian few fits end in twenty passes, so the first may cost ten."""
-        return 100e3 + max(10 * self.descent.objective.pass_cost(), self.descent.spent)
+        cdef Objective objective = self.descent.objective
+        cdef double budget = generosity * (100e3 + max(10 * objective.pass_cost(), self.descent.spent))
+        self.next_plan = choose_plan(objective, budget, self.density)
+        if self.correlated:
+            self.next_plan = with_spikes(objective, self.next_plan)
+
+    cdef bint repeats_plan(self) noexcept:
+        """Whether the next preconditioner would only bring a partial one up to date."""
+        if self.preconditioner is None or self.failed or self.next_plan.whole:
+            return False
+        cdef Plan plan = self.preconditioner.plan
+        return not plan.whole and plan.head == self.next_plan.head and plan.spikes == self.next_plan.spikes
 
     cdef int step(self) except -1:
         cdef ndarray step
+        cdef Secant secant
+        if self.inherited or not self.repeats_plan():
+            self.history.secants.clear()
         if not self.inherited:
             self.rebuild(self.next_plan)
-        self.history.clear()
+        if self.history.secants:
+            for secant in self.history.secants:
+                secant.scaled_change = self.preconditioner.apply(secant.change)
+            self.scaled_gradient = self.preconditioner.apply(self.descent.gradient)  # last, as it sets the bound
         self.inherited, self.spent_at_build, self.pace = False, self.descent.spent, 0
         while True:
-            step = self.direction()
+            step = self.history.direction(self.descent.gradient, self.scaled_gradient)
             if self.judge(dot(self.descent.gradient, step) / 2) or self.age and self.rebuild_due():
                 return 0
             if not self.take(step):
@@ -55,33 +63,14 @@ cdef class QuasiNewton(SmoothMethod):
         if self.failed and not self.age:
             self.descent.settle()
         self.failed, self.density = True, 4 * self.density
-        self.next_plan = choose_plan(self.descent.objective, 4 * self.budget(), self.density)
+        self.plan_next(4)
         return 0
 
     cdef int assess(self) except -1:
         self.rebuild(self.next_plan)
         self.judge(dot(self.descent.gradient, self.scaled_gradient) / 2)
-        self.next_plan = choose_plan(self.descent.objective, self.budget(), self.density)
+        self.plan_next(1)
         return 0
-
-    cdef ndarray direction(self):
-        """The two-loop recursion. P^-1 of the intermediate vector is the same combination of stored vectors."""
-        if not self.history:
-            return self.scaled_gradient
-        cdef ndarray rest = copy_of(self.descent.gradient), step = zeros(length(rest))
-        cdef Secant secant = self.history[len(self.history) - 1]
-        cdef double scale = secant.curvature / dot(secant.change, secant.scaled_change)
-        cdef vector[double] shares
-        add_scaled(step, scale, self.scaled_gradient)
-        for secant in reversed(self.history):
-            shares.push_back(dot(secant.step, rest) / secant.curvature)
-            add_scaled(rest, -shares.back(), secant.change)
-            add_scaled(step, -shares.back() * scale, secant.scaled_change)
-        for secant in self.history:
-            add_scaled(step, shares.back() - dot(secant.change, step) / secant.curvature, secant.step)
-            shares.pop_back()
-        self.descent.spent += 1.0 * len(self.history) * length(step)
-        return step
 
     cdef bint take(self, ndarray step) except -1:
         cdef ndarray point = self.descent.point, gradient = self.descent.gradient, scaled = self.scaled_gradient
@@ -92,16 +81,11 @@ cdef class QuasiNewton(SmoothMethod):
         objective.settling = False
         if not advanced:
             return False
-        cdef Secant secant = Secant.__new__(Secant), oldest
-        secant.step, secant.change = moved(self.descent.point, -1, point), moved(self.descent.gradient, -1, gradient)
-        secant.scaled_change = moved(self.scaled_gradient, -1, scaled)
-        secant.curvature, self.failed = dot(secant.step, secant.change), False
-        if secant.curvature > 0 and dot(secant.change, secant.scaled_change) > 0:
-            self.history.append(secant)
-            # A long step saw a curvature that has changed since.
-            oldest = self.history[0]
-            if len(self.history) > self.capacity or oldest.curvature > self.descent.value / 10 > secant.curvature:
-                del self.history[0]
+        self.history.add(
+            moved(self.descent.point, -1, point), moved(self.descent.gradient, -1, gradient),
+            moved(self.scaled_gradient, -1, scaled),
+        )
+        self.failed = False
         return True
 
     cdef bint rebuild_due(self) except -1:
@@ -109,17 +93,22 @@ cdef class QuasiNewton(SmoothMethod):
         cdef Descent descent = self.descent
         cdef double gained = log(self.last_decrease / self.decrease), worked = descent.spent - self.spent_at_build
         self.overshot = self.share < 0.3 if self.age == 1 else self.overshot
+        self.correlated |= self.overshot
         self.pace = gained if self.age == 1 else (self.pace + gained) / 2
         cdef double remaining = log(descent.gap / descent.goal) / self.pace if self.pace > 0 else INFINITY
-        self.next_plan = choose_plan(descent.objective, self.budget(), self.density)
+        self.plan_next(1)
+        if self.next_plan.spikes and not self.preconditioner.plan.spikes:
+            return True
         if self.age < MOST_STEPS:
             if min(2 * worked, (remaining - 1) * worked / self.age / 2) < self.next_plan.cost:
                 return False
             if not self.next_plan.whole and worked < descent.spent / 3:
                 return False
+            if self.repeats_plan() and not self.next_plan.head and worked < 5 * self.next_plan.cost:
+                return False
         # A fresh step cut short, or slow progress so near the end: the sample is likely to blame.
         cdef bint slow = self.pace < 1.5 and self.decrease < 1e-3 * descent.value
         if self.preconditioner.plan.whole and (self.overshot or slow):
             self.density *= 3
-            self.next_plan = choose_plan(descent.objective, self.budget(), self.density)
+            self.plan_next(1)
         return True

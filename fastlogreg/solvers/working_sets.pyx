@@ -31,8 +31,10 @@ cdef class WorkingSets(Method):
         self.part.step()
         if self.growing:  # the set is likely to change, so a rough answer is enough
             inner.goal = max(descent.goal, inner.gap / 50)
-        self.part.run(50)
+        self.part.run(0 if self.growing and self.part.sprinter is not None else 50)
         self.growing = False
+        if self.part.sprinter is None:  # remember any failure of L-BFGS
+            self.whole.sprint_steps = self.part.sprint_steps
         cdef ndarray point = zeros(descent.objective.size)
         point[self.indices] = inner.point
         descent.lean = LEAN if descent.lean > 0 and before > 1.01 * inner.value else 0
@@ -75,4 +77,5 @@ cdef class WorkingSets(Method):
         inner.lean = descent.lean
         inner.start_at(descent.point[self.indices])
         self.part = ProximalNewton(inner, self.whole.requested)
+        self.part.sprint_steps = self.whole.sprint_steps
         return True

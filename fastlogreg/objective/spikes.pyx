@@ -1,0 +1,62 @@
+"""The few directions in which dense columns are most correlated, such as brightness in images.
+
+One power step from random signs, and then Nystrom's approximation C ~ C V (V' C V)^-1 V' C, which never exceeds C:
+Halko, Martinsson and Tropp (2011), "Finding structure with randomness", section 5.4.
+"""
+
+from fastlogreg.objective cimport cholesky
+from fastlogreg.objective.arrays cimport data, empty_table, kernels, new_matrix
+from fastlogreg.objective.design cimport RowBlock
+from fastlogreg.objective.shuffling cimport Random, draw
+from fastlogreg.objective.sweep cimport Sweep
+
+import numpy as np
+
+cdef Py_ssize_t ROWS_TO_AIM = 500  # for the power step, which need not be exact
+
+
+cdef class CovarianceProduct(Sweep):
+    """C V, for the weighted sums of squares and products C about `centres`. Vectors lie in rows."""
+
+    cdef double[SPIKES] shifts
+    cdef const double* weights
+
+    cdef void visit(self, RowBlock block, double* sums) noexcept nogil:
+        cdef double* values
+        cdef Py_ssize_t k, i
+        for k in range(SPIKES):
+            values = block.values + k * block.stride
+            for i in range(block.count):
+                values[i] = self.weights[block.start + i] * (values[i] - self.shifts[k])
+            sums[self.n_coefs + k] += kernels.shift_and_sum(values, 0, block.count)
+        self.design.add_transposed(block, sums)
+
+    cdef ndarray times(self, Design design, ndarray weights, ndarray centres, ndarray vectors):
+        cdef Py_ssize_t width = design.n_columns, k, j
+        self.prepare(design, SPIKES, None, SPIKES * (width + 1))
+        self.coef, self.weights = data(vectors), data(weights)
+        for k in range(SPIKES):
+            self.shifts[k] = kernels.dot(self.coef + k * width, data(centres), width)
+        cdef const double* sums = self.total()
+        cdef ndarray product = empty_table(SPIKES, width)
+        for k in range(SPIKES):
+            for j in range(width):
+                data(product)[k * width + j] = sums[k * width + j] - data(centres)[j] * sums[self.n_coefs + k]
+        return product
+
+
+cdef ndarray spike_loadings(Design design, ndarray weights, ndarray centres, ndarray variances):
+    """L, of shape (SPIKES, columns), such that L' L holds the leading part of C. `variances` is C's diagonal."""
+    cdef ndarray inverse = np.divide(1, variances, out=np.zeros_like(variances), where=variances > 0)
+    cdef ndarray vectors = empty_table(SPIKES, design.n_columns), both
+    cdef Py_ssize_t step = max(design.n_rows // ROWS_TO_AIM, 1) | 1, i
+    cdef Random random = 0
+    for i in range(SPIKES * design.n_columns):
+        data(vectors)[i] = 2 * draw(&random, 2) - 1
+    vectors *= np.sqrt(inverse)
+    vectors = inverse * CovarianceProduct().times(design.every_nth_row(step), weights[::step].copy(), centres, vectors)
+    both = new_matrix(SPIKES, SPIKES + design.n_columns)
+    both[:, SPIKES:] = CovarianceProduct().times(design, weights, centres, vectors)
+    both[:, :SPIKES] = np.einsum("kj,mj->km", vectors, both[:, SPIKES:])
+    cholesky.factor_with(both, 1e-9 * both.diagonal(), True, 1)
+    return np.ascontiguousarray(both[:, SPIKES:])

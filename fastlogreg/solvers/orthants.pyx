@@ -1,0 +1,154 @@
+"""L-BFGS for a uniform L1 term, within the orthant that the signs and the gradient point to.
+
+Andrew and Gao (2007), "Scalable training of L1-regularized log-linear models", but on scaled and centred columns,
+and without their filter on the direction's signs, which slows the end. A step costs one threaded pass however many
+coefficients are in play. It needs few steps unless columns are strongly correlated.
+"""
+
+from libc.math cimport copysign, fabs, log, sqrt
+
+from fastlogreg.objective.arrays cimport add_scaled, copy_of, data, dot, empty, moved, zeros
+from fastlogreg.solvers.plans cimport head_plan
+from fastlogreg.solvers.preconditioners cimport PARTIAL_DISTRUST, build
+
+
+cdef double iteration_cost(Objective objective) noexcept:
+    return objective.pass_cost() / min(objective.design.threads_for(objective.pass_cost()), 1.7) + 15.0 * objective.size
+
+
+cdef class OrthantWise:
+    """All vectors are for centred columns.
+
+    `signs` gives the orthant, with 0 for a coefficient that stays at zero. `steepest` is the least subgradient.
+    """
+
+    def __cinit__(self, Descent descent):
+        self.descent, self.history, self.threshold = descent, History(descent), data(descent.penalty.l1)[0]
+        self.preconditioner = build(descent.objective, descent.penalty, head_plan(descent.objective, 0), False)
+        self.origin, self.gradient = descent.point, self.preconditioner.centred(descent.gradient)
+        if not self.assess():
+            self.probe()
+
+    cdef int probe(self) except -1:
+        """Measure the curvature along the first direction. It sets the step, and shows how correlated columns are."""
+        cdef Descent descent = self.descent
+        cdef ndarray step = self.uncentred(self.direction)
+        cdef ndarray product = descent.penalty.add_ridge(descent.objective.hessian_product(step), step)
+        self.stiffness = dot(step, product) / (2 * self.decrease)
+        if self.stiffness > 0:
+            self.remember(self.direction / self.stiffness, self.preconditioner.centred(product) / self.stiffness)
+            self.least_decreases.clear()
+            self.assess()
+        return 0
+
+    cdef int remember(self, ndarray step, ndarray change) except -1:
+        cdef double* changes = data(change)
+        cdef const double* signs = data(self.signs)
+        cdef Py_ssize_t i
+        for i in range(self.descent.objective.n_coefs):
+            changes[i] *= fabs(signs[i])
+        return self.history.add(step, change, self.scaled(change))
+
+    cdef bint outruns(self, double rival_cost) noexcept:
+        """Whether to go on. The first pace is erratic, so it counts only once a tenth of the rival's cost is spent."""
+        cdef Py_ssize_t steps = self.least_decreases.size() - 1
+        cdef bint early = 0 < steps < 4 + 0.1 * rival_cost / iteration_cost(self.descent.objective)
+        return early or self.remaining_cost() < rival_cost
+
+    cdef double least_decrease(self) noexcept:
+        return self.least_decreases.back()
+
+    cdef double remaining_cost(self) noexcept:
+        """At the pace of the later half of the steps so far or, at first, as conjugate gradients would need."""
+        cdef Py_ssize_t steps = self.least_decreases.size() - 1
+        if not steps:
+            return (10 + 18 * sqrt(max(self.stiffness, 1))) * iteration_cost(self.descent.objective)
+        cdef double pace = log(self.least_decreases[steps // 2] / self.least_decrease()) / (steps - steps // 2)
+        return log(self.descent.gap / self.descent.goal) / pace * iteration_cost(self.descent.objective)
+
+    cdef int assess(self) except -1:
+        """Find the next direction, and judge the point."""
+        cdef Descent descent = self.descent
+        cdef Objective objective = descent.objective
+        self.steepest, self.signs = copy_of(self.gradient), empty(objective.n_coefs)
+        cdef const double* point = data(descent.point)
+        cdef double* steepest = data(self.steepest)
+        cdef double* signs = data(self.signs)
+        cdef double threshold = self.threshold, largest = 0, sign
+        cdef Py_ssize_t i
+        for i in range(objective.n_coefs):
+            sign = copysign(1, point[i] - (point[i] == 0) * steepest[i])
+            signs[i] = sign * ((point[i] != 0) | (fabs(steepest[i]) > threshold))
+            steepest[i] = signs[i] * (sign * steepest[i] + threshold)
+        for i in range(objective.n_coefs):
+            largest = max(largest, fabs(steepest[i]))
+        self.n_free = <Py_ssize_t> dot(self.signs, self.signs)
+        self.scaled_steepest = self.scaled(self.steepest)
+        self.direction = self.history.direction(self.steepest, self.scaled_steepest)
+        self.decrease = dot(self.steepest, self.direction) / 2
+        cdef double least = self.decrease if self.least_decreases.empty() else min(self.decrease, self.least_decrease())
+        self.least_decreases.push_back(least)
+        # The second estimate does not rest on the diagonal, which one outlier can inflate without limit.
+        cdef double estimate = max(
+            PARTIAL_DISTRUST * max(self.decrease, dot(self.steepest, self.scaled_steepest) / 2),
+            (largest / threshold) ** 2 * descent.value,
+        )
+        return descent.judge(min(self.preconditioner.bound, estimate))
+
+    cdef ndarray scaled(self, ndarray vector):
+        """P^-1 vector, for the free coefficients.
+
+        Moving all of a feature's free softmax coefficients together is the same as moving its others back, so it
+        has only their curvature, and the ridge.
+        """
+        cdef Objective objective = self.descent.objective
+        cdef ndarray result = copy_of(vector)
+        cdef double* out = data(result)
+        cdef const double* signs = data(self.signs)
+        cdef const double* given = data(vector)
+        cdef const double* diagonal = data(self.preconditioner.diagonal)
+        cdef double ridge = data(self.descent.penalty.l2)[0], pull, stiffness
+        cdef Py_ssize_t outputs = objective.n_outputs, j, i
+        self.preconditioner.solve(out)
+        for j in range(objective.n_features if objective.loss.coupled else 0):
+            pull = stiffness = 0
+            for i in range(j * outputs, (j + 1) * outputs):
+                pull, stiffness = pull + given[i], stiffness + (ridge if signs[i] else diagonal[i])
+            for i in range(j * outputs, (j + 1) * outputs if pull and stiffness else 0):
+                out[i] += fabs(signs[i]) * pull / stiffness
+        return result
+
+    cdef ndarray projected(self, double share):
+        """That share of the step, with every coefficient stopped at zero."""
+        cdef ndarray step = zeros(self.descent.objective.size)
+        add_scaled(step, -share, self.direction)
+        cdef double* values = data(step)
+        cdef const double* signs = data(self.signs)
+        cdef const double* point = data(self.descent.point)
+        cdef Py_ssize_t i
+        for i in range(self.descent.objective.n_coefs):
+            values[i] = signs[i] * max(signs[i] * values[i], -fabs(point[i]))
+        return step
+
+    cdef ndarray uncentred(self, ndarray step):
+        cdef ndarray result = copy_of(step)
+        if self.preconditioner.centres is not None:
+            self.descent.objective.uncentre_step(data(result), data(self.preconditioner.centres))
+        return result
+
+    cdef bint advance(self) except -1:
+        """Search along the direction. Return whether the point moved."""
+        cdef Descent descent = self.descent
+        cdef double reach = 1
+        cdef ndarray step = self.projected(reach)
+        while not dot(self.steepest, step) < -0.1 * reach * self.decrease and reach > 1e-3:
+            reach /= 4
+            step = self.projected(reach)
+        cdef double share = descent.search(descent.balanced(moved(descent.point, 1, self.uncentred(step))))
+        if not share:
+            return False
+        cdef ndarray before = self.gradient
+        self.gradient = self.preconditioner.centred(descent.gradient)
+        self.remember(step if share == 1 else share * step, moved(self.gradient, -1, before))
+        self.assess()
+        return True
