@@ -7,7 +7,9 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
-from itertools import chain, count
+from itertools import chain, count, starmap
+from struct import Struct
+from struct import error as StructError
 from typing import Any
 
 import numpy as np
@@ -38,6 +40,8 @@ def plain_matrix(X: Any) -> tuple[Any, list[str] | None] | None:
         return (X.astype(FLOAT64), None) if dtype.kind in "biu" else None
     if isinstance(X, _COMPRESSED):
         return _plain_compressed(X)
+    if type(X) is list:
+        return _plain_rows(X)
     library = _library(X, "DataFrame")
     if library == "pandas":
         return _plain_pandas(X)
@@ -46,6 +50,18 @@ def plain_matrix(X: Any) -> tuple[Any, list[str] | None] | None:
     ):
         return _with_names(X.to_numpy(), X.columns)
     return None
+
+
+def _plain_rows(rows: list) -> tuple[Any, None] | None:
+    """Packing a row at a time is several times quicker than NumPy's search for a shape and a dtype."""
+    if set(map(type, rows)) != {list} or not rows[0]:
+        return None
+    packer = Struct(f"{len(rows[0])}d")
+    try:
+        packed = bytearray().join(starmap(packer.pack, rows))
+    except (StructError, TypeError):  # a ragged row, or something other than a number
+        return None
+    return np.frombuffer(packed).reshape(len(rows), -1), None
 
 
 def _plain_compressed(X: Any) -> tuple[Any, None] | None:

@@ -10,7 +10,6 @@ from itertools import product
 from threading import Event
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fastlogreg.estimators.diagnostics import Outcome
 from fastlogreg.estimators.problem import Part, Problem
@@ -76,8 +75,7 @@ class FoldPaths:
         self._design = as_design(X, threads // workers)
         pool = ThreadPoolExecutor(workers)
         try:
-            with threadpool_limits(threads // workers, user_api="blas"):
-                yield pool.map
+            yield pool.map
         finally:  # after Ctrl-C or an error, answer at once and let each worker stop at its next strength
             self._abandoned.set()
             pool.shutdown(wait=False, cancel_futures=True)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import log_expit, log_softmax
 from sklearn.metrics import accuracy_score
 
-from fastlogreg.estimators.containers import FLOAT32
+from fastlogreg.estimators.containers import FLOAT32, plain_labels
 from fastlogreg.estimators.inputs import non_finite_error, read_fitted_model, read_new_features, read_offset
 from fastlogreg.estimators.params import MIRRORED, ONE_VS_REST, read_scheme
 from fastlogreg.estimators.problem import is_dask
@@ -33,6 +33,16 @@ def _through_margins(
     else:  # each sigmoid over their sum, in logs so that a row of tiny ones does not become 0/0
         logs = log_softmax(log_expit(margins), axis=1)
     return np.exp(logs, out=logs) if link == "probability" else logs
+
+
+def _plain_truth(y: Any, predicted: np.ndarray, classes: ArrayLike) -> np.ndarray | None:
+    """y as an array that compares with the predictions, or None if scikit-learn must judge it."""
+    if type(y) is not np.ndarray or y.dtype.kind != predicted.dtype.kind or y.dtype.kind not in "biuU":
+        encoded = plain_labels(y)
+        if encoded is None or not set(encoded[0].tolist()) <= set(np.asarray(classes).tolist()):
+            return None
+        y = encoded[0].astype(predicted.dtype).take(encoded[1])
+    return y if y.shape == predicted.shape else None
 
 
 class OffsetMixin:
@@ -185,4 +195,7 @@ class PredictionMixin(OffsetMixin):
         """
         if is_dask(X):
             return _dask().accuracy(self.predict(X, offset), y, sample_weight)
-        return accuracy_score(y, self._with_offset(offset).predict(X), sample_weight=sample_weight)
+        predicted = self._with_offset(offset).predict(X)
+        if sample_weight is None and (truth := _plain_truth(y, predicted, self.classes_)) is not None:
+            return np.count_nonzero(truth == predicted) / len(truth)
+        return accuracy_score(y, predicted, sample_weight=sample_weight)

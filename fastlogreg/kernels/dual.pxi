@@ -14,6 +14,7 @@ from fastlogreg.kernels.table cimport Ascent
 
 cdef enum:
     MOST_ROUNDS = 8
+    CACHED_FEATURES = 150_000  # more coefficients than this are worth prefetching
 
 
 cdef inline double sigmoid_ascent(double* dual, double margin, double stiffness, double* gain) noexcept nogil:
@@ -122,7 +123,7 @@ cdef void ascend_typed(const real* values, const index* indices, SparseLines row
         row = ascent.order[min(t + LOOKAHEAD, ascent.count - 1)]
         prefetch_span(ascent.duals + 2 * ascent.outputs * row, 16 * ascent.outputs)
         prefetch(ascent.norms + row)
-        if ascent.outputs > 2:
+        if ascent.outputs > 2 or ascent.features > CACHED_FEATURES:
             row = ascent.order[min(t + 1, ascent.count - 1)]
             for e in range(rows.begin[row], rows.end[row]):
                 prefetch_span(ascent.coef + indices[e] * ascent.outputs, 8 * ascent.outputs)

@@ -7,6 +7,7 @@ from fastlogreg.objective.arrays cimport (
     all_finite, as_doubles, data, empty_table, kernels, length, plain_vector, transpose,
 )
 from fastlogreg.objective.design cimport Design, RowBlock
+from fastlogreg.objective.sparse cimport RowDesign
 from fastlogreg.objective.sweep cimport Sweep, checked_offset
 
 
@@ -32,10 +33,13 @@ cdef class Prediction(Sweep):
 def predict(Design design not None, coef, intercept, offset=None, str link="margin"):
     """The "margin", "probability" or "log_probability" of each row, for coef of shape (outputs, columns)."""
     cdef ndarray intercepts = as_doubles(intercept)
-    cdef ndarray weights = as_doubles(coef if design.dense else coef.T)
-    if weights.ndim != 2 or weights.shape[1 if design.dense else 0] != design.n_columns:
+    if coef.ndim != 2 or coef.shape[1] != design.n_columns:
         raise ValueError(f"coef has shape {coef.shape}, but X has {design.n_columns} features.")
-    cdef Py_ssize_t outputs = weights.shape[0 if design.dense else 1]
+    cdef Py_ssize_t outputs = len(coef)
+    if isinstance(design, RowDesign) and 4 * design.n_entries < design.n_columns and (outputs > 1 or coef.itemsize < 8):
+        design, features = (<RowDesign> design).spread_out()  # rather than convert coefficients that no row meets
+        coef = coef[:, features]
+    cdef ndarray weights = as_doubles(coef if design.dense else coef.T)
     if intercepts.ndim != 1 or length(intercepts) != outputs or not outputs:
         raise ValueError(f"intercept must hold one value for each of the {outputs} rows of coef.")
     cdef Prediction sweep = Prediction.__new__(Prediction)

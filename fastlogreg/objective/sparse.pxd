@@ -18,7 +18,7 @@ cdef class SparseDesign(Design):
 
 
 cdef class RowDesign(SparseDesign):
-    pass
+    cdef tuple spread_out(self)
 
 
 cdef SparseDesign sparse_design(X, n_jobs)

@@ -163,6 +163,13 @@ cdef class RowDesign(SparseDesign):
                     self.n_jobs)
         return design
 
+    cdef tuple spread_out(self):
+        """The same rows with a column for each stored entry, and the columns that those had."""
+        cdef RowDesign design = RowDesign()
+        cdef Py_ssize_t count = self.lines.end[self.n_rows - 1] if self.n_rows else 0
+        design.hold(self.values, np.arange(count, dtype=np.int64), self.begin, self.end, count, self.n_jobs)
+        return design, self.indices[:count]
+
     cdef Design take_columns(self, ndarray columns):
         return compressed(RowDesign, self.part(None, columns, False), length(columns), self.n_jobs)
 

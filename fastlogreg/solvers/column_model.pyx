@@ -90,6 +90,7 @@ cdef class Face(Task):
             gram.face = range(gram.size)
             model.head_indices, model.head_factor = indices, gram.face_factor()
             model.spent += budget
+            objective.sampler.overweight = 1  # this sample only preconditions, so the stopping rule may ignore it
         return 0
 
     cdef void work(self, Py_ssize_t item, int lane) noexcept nogil:

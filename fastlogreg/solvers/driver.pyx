@@ -86,6 +86,11 @@ def solve(Objective objective not None, Penalty penalty not None, str solver="au
 
 cdef Method begin(Descent descent, str solver, ndarray guess, seed):
     """Place the descent at its start, and return the method to run from there."""
+    cdef WorkingSets resumed
+    if guess is not None and solver == "auto" and not descent.penalty.smooth:
+        resumed = WorkingSets(descent, solver)
+        if resumed.resume(guess):
+            return resumed
     cdef Descent coarse = coarse_descent(descent) if guess is None and solver not in ("sag", "saga") else None
     cdef Preconditioner inherited = None
     if guess is None and coarse is None and solver in ("auto", "lbfgs"):

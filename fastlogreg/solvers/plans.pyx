@@ -25,6 +25,10 @@ cdef bint may_be_rough(Objective objective, double features) noexcept:
     return full and features >= ROUGH_FEATURES and not (objective.remote or "collinear" in objective.cache)
 
 
+cdef double products_cost(Objective objective, double rows, double features, double terms) noexcept:
+    return objective.hessian_cost(rows, features, terms) * (ROUGH_SHARE if may_be_rough(objective, features) else 1)
+
+
 cdef double whole_size(Objective objective) noexcept:
     return objective.size - objective.loss.coupled * (objective.n_features + 1)
 
@@ -32,17 +36,15 @@ cdef double whole_size(Objective objective) noexcept:
 cdef Plan whole_plan(Objective objective, double rows) noexcept:
     cdef double features = objective.n_features, terms = objective.loss.n_terms
     cdef double assembly = terms * features * features * (2 if objective.loss.coupled else 0.5)
-    cdef double products = objective.hessian_cost(rows, features, terms)
-    if may_be_rough(objective, features):
-        products *= ROUGH_SHARE
-    return Plan(True, objective.n_features, rows, products + assembly + factor_cost(whole_size(objective)), False)
+    cdef double cost = products_cost(objective, rows, features, terms) + assembly + factor_cost(whole_size(objective))
+    return Plan(True, objective.n_features, rows, cost, False)
 
 
 cdef Plan head_plan(Objective objective, Py_ssize_t head) noexcept:
     cdef double outputs = objective.n_outputs, cost = 1.5 * objective.pass_cost(), rows = 0
     if head:
         rows = sample_rows(objective, head, outputs, 4 if objective.design.dense else 8)
-        cost += objective.hessian_cost(rows, head, outputs) + outputs * factor_cost(head)
+        cost += products_cost(objective, rows, head, outputs) + outputs * factor_cost(head)
     return Plan(False, head, rows, cost, False)
 
 
@@ -69,7 +71,7 @@ cdef Plan choose_plan(Objective objective, double budget, double density) noexce
     cdef Plan plan
     if 8 * (whole_size(objective) ** 2 + features * features * objective.design.allowed_threads) <= memory:
         plan = whole_plan(objective, sample_rows(objective, features, objective.loss.n_terms, density))
-        while plan.cost > budget and min(plan.rows, n_rows) > 10 * features > 0:
+        while plan.cost > budget / 2 and min(plan.rows, n_rows) > 10 * features > 0:
             plan = whole_plan(objective, max(0.7 * min(plan.rows, n_rows), 10 * features))
         if plan.cost <= budget:
             return plan

@@ -194,6 +194,8 @@ cdef class ByOutput(Preconditioner):
         stiffness = diagonal.reshape(-1, outputs).sum(axis=1)
         stiffness /= self.penalty.l2[:objective.n_coefs:outputs] + 1e-100 * (1 + stiffness.max())
         self.head = np.sort(np.argpartition(stiffness, -count)[-count:])
+        if stiffness[self.head].sum() < 0.01 * stiffness.sum():  # the head would cover too little to help
+            return 0
         cdef const Py_ssize_t* head = index_data(self.head)
         for k in range(outputs):
             gram = objective.output_gram(k, self.head, self.plan.rows, shift)

@@ -81,7 +81,9 @@ cdef class ProximalNewton(Method):
         if complete and decrease > self.last_decrease / 5 and descent.objective.design.dense:
             self.column_sweeps *= 2 if type(self.model) is ColumnModel else 1  # rough models are not enough
         # After a small, whole step a matrix is still good, and it serves for as long as it gains quickly.
-        self.reusable = share == 1 and decrease < min(1e-2 * descent.value, self.last_decrease / 4)
+        self.reusable = share == 1 and decrease < 1e-2 * descent.value and (
+            decrease < self.last_decrease / 4 or not self.reused and decrease < 3e-4 * descent.value
+        )
         self.last_decrease = decrease
         if not share:
             self.density, self.model = INFINITY, None
@@ -92,16 +94,17 @@ cdef class ProximalNewton(Method):
     cdef double remaining_cost(self, Py_ssize_t size, double decrease) noexcept:
         """Of finishing by models of this size. Each gains a factor of about e^3, and the last costs double."""
         cdef Descent descent = self.descent
-        cdef double distance = log(max(min(decrease, descent.value) / descent.target(), 1))
-        return self.step_cost(size) * (2.5 + distance / 3)
+        cdef double orders = log(max(min(decrease, descent.value) / descent.target(), 1))
+        return self.step_cost(size) * (2.5 + orders / 3)
 
     cdef bint sprint(self, Py_ssize_t size) except -1:
         """Run L-BFGS for a hundredfold gain, if it looks set to finish before models would. Return whether it did."""
         cdef Descent descent = self.descent
         cdef OrthantWise method = self.sprinter
-        cdef double unit = iteration_cost(descent.objective), rival_cost
+        cdef double unit = iteration_cost(descent.objective), rival_cost, distance
         if method is None:
-            rival_cost = self.remaining_cost(size, self.last_decrease)
+            distance = descent.value if descent.lean else 1e-3 * descent.value  # only a cold start has a lean
+            rival_cost = self.remaining_cost(size, min(self.last_decrease, distance))
             if not rival_cost > self.sprint_steps * unit + 1e6 or self.crawled:
                 return False
             self.sprinter = method = OrthantWise(descent)

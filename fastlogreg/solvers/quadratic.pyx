@@ -18,6 +18,8 @@ from fastlogreg.objective.threads cimport worth_threads
 from fastlogreg.solvers.preconditioners cimport reference_class
 from fastlogreg.objective.shuffling cimport shuffle
 
+cdef Py_ssize_t MOST_RUNS = 8192  # of neighbouring coordinates, which a sweep keeps together for the cache's sake
+
 
 cdef class Quadratic:
     """The model around the descent's point, in the parameters `indices`. `decrease` is how far it has fallen."""
@@ -95,10 +97,11 @@ cdef class Quadratic:
 
     cdef double visit_coordinates(self) noexcept nogil:
         cdef double gain = 0, slope, value
-        cdef Py_ssize_t a
+        cdef Py_ssize_t run = 1 + self.size // MOST_RUNS, runs = self.size // run, position, a
         cdef Coordinate* c
-        shuffle(&self.random, self.order.data(), self.size)  # a fixed order is far slower on correlated columns
-        for a in self.order:
+        shuffle(&self.random, self.order.data(), runs)  # a fixed order is far slower on correlated columns
+        for position in range(self.size):
+            a = self.order[position // run] * run + position % run if position < runs * run else position
             c, slope = &self.coordinates[a], self.slope(a)
             if c.value == 0 and fabs(slope) <= c.l1 * (1 + 1e-12):  # a tie, as of duplicate columns, stays out
                 continue

@@ -6,8 +6,9 @@ from fastlogreg.solvers.proximal cimport ProximalNewton
 
 cdef class WorkingSets(Method):
     cdef ProximalNewton whole, part
-    cdef ndarray features, indices
+    cdef ndarray features, indices, guess
     cdef bint growing
 
+    cdef bint resume(self, ndarray guess) except -1
     cdef bint covers(self, ndarray features) except -1
     cdef bint restrict(self) except -1

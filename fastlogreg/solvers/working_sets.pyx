@@ -46,6 +46,15 @@ cdef class WorkingSets(Method):
             descent.status = inner.status
         return 0
 
+    cdef bint resume(self, ndarray guess) except -1:
+        """Along a path, choose features by the gradient that the last fit left, which saves a pass over them all."""
+        cdef Descent descent = self.descent
+        if "working set" not in descent.objective.cache or descent.objective.point is None:
+            return False
+        descent.start_at(descent.objective.point)
+        self.guess = guess
+        return self.restrict()
+
     cdef bint covers(self, ndarray features) except -1:
         """Whether no other feature would gain by moving."""
         indices, _ = working_set(self.descent, 0, self.descent.objective.size, False)
@@ -75,7 +84,8 @@ cdef class WorkingSets(Method):
         objective.cache["working set"], self.indices = (self.features, part), objective.indices_of(self.features)
         cdef Descent inner = Descent(part, descent.penalty.derived(self.indices, 1), descent.promise, descent.goal)
         inner.lean = descent.lean
-        inner.start_at(descent.point[self.indices])
+        inner.start_at((descent.point if self.guess is None else self.guess)[self.indices])
+        self.guess = None
         self.part = ProximalNewton(inner, self.whole.requested)
         self.part.sprint_steps = self.whole.sprint_steps
         return True
