@@ -69,12 +69,15 @@ GENERATORS = {
     "tall, float32": partial(correlated, 400_000, 100, dtype=np.float32),
     "tall, Fortran float32": partial(correlated, 400_000, 100, dtype=np.float32, order="F"),
     "tall, 10 classes": partial(correlated, 400_000, 100, 10),
+    "dense, 30 classes": partial(correlated, 5_000, 50, 30),
+    "square": partial(correlated, 2_000, 2_000),
     "wide": partial(correlated, 500, 5_000),
     "mixed units": partial(mixed_units, 50_000, 40),
     "categories": partial(categories, 50_000),
     "text": partial(words, 10_000, 20_000),
     "text, CSC counts": partial(words, 10_000, 20_000, tfidf=False, layout="csc"),
     "text, 5 classes": partial(words, 5_000, 10_000, 5),
+    "hashed text": partial(words, 2_000, 2**20, 3),
     "long text": partial(words, 100_000, 50_000),
 }
 

@@ -137,10 +137,17 @@ def test_prediction_is_lazy_and_chunked_alike(method, dtype):
 def test_few_rounds_and_fewer_from_a_warm_start(l1_ratio):
     X, y = make_data(20_000, 20)
     model = LogisticRegression(l1_ratio=l1_ratio, warm_start=True)
-    for most in (9, 4):
+    for most in (7, 3):
         with dask.config.set(scheduler=(rounds := Rounds())):
             model.fit(chunked(X, 5000), chunked(y, 5000))
         assert 0 < rounds.count <= most
+
+
+@pytest.mark.parametrize("order", ["by class", "by a column"])
+def test_a_first_chunk_unlike_the_rest_does_not_mislead(order):
+    X, y = make_data(6000, 5, 3)
+    rows = np.argsort(y if order == "by class" else X[:, 0])
+    assert_same_fit((chunked(X[rows], 1500), y[rows]), (X, y), class_weight="balanced")
 
 
 def test_bad_input_names_its_cause_and_leaves_no_fit():

@@ -13,8 +13,10 @@ cdef class Descent:
     cdef ndarray point, gradient, model_indices, model_diagonal
     cdef double value, promise, goal, gap, best_gap, spent, lean
     cdef int idle
+    cdef bint doubtful  # the verdict rests on curvature that outliers may have inflated
     cdef str status
 
+    cdef void reopen(self) noexcept
     cdef int move_to(self, ndarray point) except -1
     cdef int start_at(self, ndarray point) except -1
     cdef ndarray balanced(self, ndarray point)

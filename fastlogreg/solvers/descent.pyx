@@ -38,8 +38,11 @@ cdef class Descent:
     def __cinit__(self, Objective objective, Penalty penalty, double promise, double goal):
         self.objective, self.penalty = objective, penalty
         self.promise, self.goal = max(promise, ROUNDING), max(goal, POLISHED)
+        self.reopen()
+
+    cdef void reopen(self) noexcept:
         self.gap = self.best_gap = INFINITY
-        self.status = "running"
+        self.status, self.doubtful = "running", False
 
     cdef int move_to(self, ndarray point) except -1:
         self.value = self.objective.evaluate(point, self.lean) + self.penalty.value(point)
@@ -109,12 +112,13 @@ cdef class Descent:
         cdef double drop = self.objective.curvature_drop()
         cdef const double* fading
         cdef Py_ssize_t a, index
-        if not 0 < drop < 1.5 and 1e6 * decrease > enough:
+        if not 0 < drop < 1.5 and (1e6 * decrease > enough or not self.doubtful):
             squares = self.objective.moments(self.objective.shift() if self.penalty.free_intercept else None, enough)[1]
             fading = data(squares)
             for a in range(length(indices)):
                 index = index_data(indices)[a]
                 if index < self.objective.n_coefs and fading[index] > data(diagonal)[a] / 2:
+                    self.doubtful = True
                     return 1e6 * decrease
         return max(2.5 * min(max(drop * drop, 1), 10), 2 * self.objective.sampler.overweight) * decrease
 

@@ -9,7 +9,8 @@ from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty
 from fastlogreg.solvers.descent cimport LEAN, Descent, Method
 from fastlogreg.solvers.dual cimport dual_start
-from fastlogreg.solvers.newton cimport NewtonCG, NewtonCholesky
+from fastlogreg.solvers.newton cimport NewtonCG, NewtonCholesky, SmoothMethod
+from fastlogreg.solvers.outliers cimport escape
 from fastlogreg.solvers.preconditioners cimport Preconditioner
 from fastlogreg.solvers.proximal cimport ProximalNewton
 from fastlogreg.solvers.quasi_newton cimport QuasiNewton
@@ -63,6 +64,7 @@ def solve(Objective objective not None, Penalty penalty not None, str solver="au
         return report(descent, "lbfgs" if solver == "auto" else solver, 0, single_precision)
     cdef Method method = begin(descent, solver, guess, seed)
     cdef list progress = []
+    cdef bint blocked = False  # an escape from outliers has failed, so the next can wait for the end
     while descent.status == "running":
         if solver not in ("auto", "lbfgs") and falls_short(descent, progress, limit):
             method.synchronise()
@@ -70,6 +72,12 @@ def solve(Objective objective not None, Penalty penalty not None, str solver="au
         method = reconsider(method)
         method.step()
         progress.append(method.progress())
+        if descent.doubtful and (descent.status == "converged" or descent.status == "running" and not blocked):
+            method.synchronise()
+            blocked = not escape(descent)
+            if not blocked:
+                descent.reopen()
+                solver, method = "auto", method_for(descent, "auto", seed)
         n_iter += 1
         PyErr_CheckSignals()
         if monitor is not None:
@@ -128,11 +136,13 @@ cdef Method method_for(Descent descent, str solver, seed):
 
 
 cdef Method reconsider(Method method):
-    """Rotate a wide problem once that costs no more than the passes that a fit is expected, or has proved, to need."""
+    """Rotate a wide problem once that costs no more than the passes that the fit is expected to need."""
     cdef Descent descent = method.descent
-    if type(method) in (QuasiNewton, NewtonCG):
-        if rotation_cost(descent) <= WIDE_PASSES * descent.objective.pass_cost() + descent.spent:
-            return rotated(descent, type(method)) or method
+    if type(method) not in (QuasiNewton, NewtonCG):
+        return method
+    cdef double expected = WIDE_PASSES * descent.objective.pass_cost() + descent.spent
+    if rotation_cost(descent) <= min(expected, (<SmoothMethod> method).remaining_cost):
+        return rotated(descent, type(method)) or method
     return method
 
 

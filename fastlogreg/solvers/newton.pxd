@@ -9,6 +9,7 @@ cdef class SmoothMethod(Method):
     cdef Preconditioner preconditioner
     cdef ndarray scaled_gradient
     cdef double decrease, last_decrease, share
+    cdef double remaining_cost  # at the recent pace; infinite if unknown
     cdef int age
 
     cdef int rebuild(self, Plan plan) except -1

@@ -14,7 +14,7 @@ cdef class SmoothMethod(Method):
     """Holds a preconditioner P, built `age` steps ago, and P^-1 gradient as `scaled_gradient`."""
 
     def __cinit__(self, Descent descent):
-        self.descent, self.last_decrease = descent, INFINITY
+        self.descent, self.last_decrease, self.remaining_cost = descent, INFINITY, INFINITY
 
     cdef int rebuild(self, Plan plan) except -1:
         cdef Objective objective = self.descent.objective
@@ -43,6 +43,7 @@ cdef class SmoothMethod(Method):
         self.decrease = decrease
         decrease = max(decrease, dot(descent.gradient, self.scaled_gradient) / 2)
         if not self.preconditioner.plan.whole:
+            descent.doubtful = PARTIAL_DISTRUST * decrease <= descent.promise * descent.value < self.preconditioner.bound
             return descent.judge(min(self.preconditioner.bound, PARTIAL_DISTRUST * decrease))
         return descent.judge(descent.gap_from(decrease, self.preconditioner.indices, self.preconditioner.diagonal))
 

@@ -85,6 +85,9 @@ cdef class OrthantWise:
         self.n_free = <Py_ssize_t> dot(self.signs, self.signs)
         self.scaled_steepest = self.scaled(self.steepest)
         self.direction = self.history.direction(self.steepest, self.scaled_steepest)
+        if not dot(self.steepest, self.direction) > 0:  # the secants were scaled for other orthants
+            self.history.secants.clear()
+            self.direction = self.scaled_steepest
         self.decrease = dot(self.steepest, self.direction) / 2
         cdef double least = self.decrease if self.least_decreases.empty() else min(self.decrease, self.least_decrease())
         self.least_decreases.push_back(least)
@@ -99,7 +102,7 @@ cdef class OrthantWise:
         """P^-1 vector, for the free coefficients.
 
         Moving all of a feature's free softmax coefficients together is the same as moving its others back, so it
-        has only their curvature, and the ridge.
+        has only their curvature, and the ridge. If there are no others, `Descent.balanced` makes that move.
         """
         cdef Objective objective = self.descent.objective
         cdef ndarray result = copy_of(vector)
@@ -113,9 +116,9 @@ cdef class OrthantWise:
         for j in range(objective.n_features if objective.loss.coupled else 0):
             pull = stiffness = 0
             for i in range(j * outputs, (j + 1) * outputs):
-                pull, stiffness = pull + given[i], stiffness + (ridge if signs[i] else diagonal[i])
+                pull, stiffness = pull + given[i], stiffness + (0 if signs[i] else diagonal[i])
             for i in range(j * outputs, (j + 1) * outputs if pull and stiffness else 0):
-                out[i] += fabs(signs[i]) * pull / stiffness
+                out[i] += fabs(signs[i]) * pull / (stiffness + outputs * ridge)
         return result
 
     cdef ndarray projected(self, double share):

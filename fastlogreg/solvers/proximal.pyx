@@ -110,7 +110,7 @@ cdef class ProximalNewton(Method):
             self.sprinter = method = OrthantWise(descent)
             self.sprint_steps = max(2 * rival_cost, method.remaining_cost()) / unit  # before another try
         cdef double enough = method.least_decrease() / 100
-        while descent.status == "running" and method.least_decrease() > enough:
+        while descent.status == "running" and not method.least_decrease() < enough:
             rival_cost = self.remaining_cost(method.n_free, method.least_decrease())
             if not (method.outruns(rival_cost) and method.advance()):
                 self.sprinter = None

@@ -28,9 +28,9 @@ cdef class QuasiNewton(SmoothMethod):
         return 0
 
     cdef void plan_next(self, double generosity) noexcept:
-        """Without a Hessian few fits end in twenty passes, so the first may cost ten."""
+        """Without a Hessian few fits end in fourteen passes, so the first may cost seven."""
         cdef Objective objective = self.descent.objective
-        cdef double budget = generosity * (100e3 + max(10 * objective.pass_cost(), self.descent.spent))
+        cdef double budget = generosity * (100e3 + max(7 * objective.pass_cost(), self.descent.spent))
         self.next_plan = choose_plan(objective, budget, self.density)
         if self.correlated:
             self.next_plan = with_spikes(objective, self.next_plan)
@@ -96,11 +96,12 @@ cdef class QuasiNewton(SmoothMethod):
         self.correlated |= self.overshot
         self.pace = gained if self.age == 1 else (self.pace + gained) / 2
         cdef double remaining = log(descent.gap / descent.goal) / self.pace if self.pace > 0 else INFINITY
+        self.remaining_cost = (remaining - 1) * worked / self.age
         self.plan_next(1)
         if self.next_plan.spikes and not self.preconditioner.plan.spikes:
             return True
         if self.age < MOST_STEPS:
-            if min(2 * worked, (remaining - 1) * worked / self.age / 2) < self.next_plan.cost:
+            if min(2 * worked, self.remaining_cost / 2) < self.next_plan.cost:
                 return False
             if not self.next_plan.whole and worked < descent.spent / 3:
                 return False

@@ -97,7 +97,7 @@ cdef class Rotated(Method):
         cdef Descent descent = self.descent, inner = self.inner.descent
         if self.rotation is None:
             return 0
-        descent.gap = inner.gap
+        descent.gap, descent.doubtful = inner.gap, inner.doubtful
         if inner.status == "running":
             return 0
         self.synchronise()

@@ -39,7 +39,7 @@ cdef class WorkingSets(Method):
         point[self.indices] = inner.point
         descent.lean = LEAN if descent.lean > 0 and before > 1.01 * inner.value else 0
         descent.move_to(point)
-        self.name, descent.gap = self.part.name, inner.gap
+        self.name, descent.gap, descent.doubtful = self.part.name, inner.gap, inner.doubtful
         if inner.status != "separable" and not self.covers(self.features):
             self.part, descent.gap = None, max(before / descent.value - 1, inner.gap, 2 * descent.promise)
         elif inner.status == "separable" or inner.goal == descent.goal:

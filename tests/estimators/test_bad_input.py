@@ -1,10 +1,14 @@
 """Bad input gets an error that names the cause, and leaves an earlier fit as it was."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
 from samples import both_estimators, sample
 from scipy import sparse
 
@@ -35,6 +39,8 @@ CASES = {
     ),
     "NaN at weight zero": ({"X": spoiled(X, np.nan), "sample_weight": spoiled(y + 1, 0)}, "NaN.*column 2"),
     "text column": ({"X": pd.DataFrame(X, columns=NAMES).assign(c="north")}, "north"),
+    "ragged lists": ({"X": [*X[1:].tolist(), [1.0]]}, "inhomogeneous"),
+    "None in lists": ({"X": [*X[1:].tolist(), [1.0, 1.0, None, 1.0]]}, "NaN.*column 2"),
     "flat X": ({"X": X[:, 0]}, "Expected 2D array"),
     "no columns": ({"X": X[:, :0]}, "0 feature"),
     "no rows": ({"X": X[:0], "y": y[:0]}, "0 sample"),
@@ -132,3 +138,32 @@ def test_labels_that_look_like_a_regression_target_get_scikit_learns_warning():
     pytest.importorskip("sklearn", minversion="1.7")
     with pytest.warns(UserWarning, match="number of unique classes"):
         LogisticRegression().fit(X[:24], np.arange(24))
+
+
+@given(
+    st.sampled_from(["csr", "csc", "coo", "bsr"]),
+    st.sampled_from([np.float32, np.float64, np.int8, bool]),
+    st.sampled_from(["auto", "saga", "newton-cd"]),
+    st.data(),
+)
+@settings(max_examples=400)
+def test_damaged_sparse_input_is_refused_or_fitted_as_it_stands(layout, dtype, solver, data):
+    matrix = sparse.coo_array((np.abs(X[:20]) > 0.5).astype(dtype)).asformat(layout)
+    name = data.draw(
+        st.sampled_from(["data", "row", "col"] if layout == "coo" else ["data", "indices", "indptr"])
+    )
+    array = getattr(matrix, name).copy()
+    if name == "data" or data.draw(st.booleans()):
+        array = array[: data.draw(st.integers(0, len(array) - 1))].copy()
+    else:
+        values = st.integers(-2, 70) | st.sampled_from([-(2**31), 2**31 - 1])
+        array[data.draw(st.integers(0, len(array) - 1))] = data.draw(values)
+    setattr(matrix, name, array)
+    model = LogisticRegression(solver=solver, random_state=0)
+    try:
+        found = model.fit(matrix, y[:20]).predict_proba(matrix)
+    except ValueError as error:
+        assert re.search("ind(ex|ices|ptr)|length", str(error))
+    else:  # the damage left a valid matrix
+        clean = matrix.astype(float).toarray()
+        assert_allclose(found, model.fit(clean, y[:20]).predict_proba(clean), atol=1e-4)

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import both_class_counts, both_estimators, sample, sample_offset
 from scipy.special import expit, log_expit, logsumexp
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score
 
 from fastlogreg import LogisticRegression
 
@@ -112,3 +113,14 @@ def test_a_model_fitted_with_an_offset_needs_one(estimator, n_classes):
         with pytest.raises(ValueError, match="fitted with an offset"):
             refused()
     assert model.fit(X, y).predict(X).shape == y.shape
+
+
+@pytest.mark.parametrize("container", [np.array, list, pd.Series, pd.Categorical])
+@pytest.mark.parametrize("names", [[0, 1, 7], [False, True, True], [-1.0, 1.0, 3.0], ["a", "b", "bb"]])
+def test_score_is_the_accuracy_with_any_labels(names, container):
+    labels = np.array(names)[y]
+    model = LogisticRegression().fit(X, container(labels.tolist()))
+    for truth in labels, np.append(labels[1:], names[2]):  # the second has a class that was not fitted
+        assert model.score(X, container(truth.tolist())) == accuracy_score(truth, model.predict(X))
+    with pytest.raises(ValueError, match="inconsistent numbers"):
+        model.score(X, container(labels[:1].tolist()))

@@ -1,0 +1,4 @@
+from fastlogreg.solvers.descent cimport Descent
+
+
+cdef bint escape(Descent descent) except -1
