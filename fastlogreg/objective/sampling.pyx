@@ -72,7 +72,9 @@ cdef class RowSampler:
         cdef ndarray ones = full(design.n_rows, 1)
         cdef ndarray weights = ones if self.row_weights is None else np.abs(self.row_weights)
         self.covered = zeros(design.n_columns)
-        self.uniform = design.n_rows < 8 * max(rows, count)  # leverages would not repay their cost
+        # Leverages repay their cost only if the sample is a small share, and a smaller one if the pilot is costly.
+        cdef bint costly = design.dense and design.gram_cost(rows, count) > 3 * design.pass_cost(1)
+        self.uniform = design.n_rows < (30 if costly else 8) * max(rows, count)
         if self.uniform:
             self.covered[:], self.leverages, self.priors = 1, ones, weights
             return 0

@@ -8,6 +8,7 @@ from fastlogreg.objective.spikes cimport SPIKES
 from fastlogreg.solvers.descent cimport memory_allowance
 
 cdef Py_ssize_t SMALLEST_HEAD = 32
+cdef double LEAST_DENSITY = 14  # sampled rows per feature, below which a Hessian is too noisy
 cdef Py_ssize_t ROUGH_FEATURES = 160  # narrower matrices would waste most of a float32 tile
 
 
@@ -71,8 +72,8 @@ cdef Plan choose_plan(Objective objective, double budget, double density) noexce
     cdef Plan plan
     if 8 * (whole_size(objective) ** 2 + features * features * objective.design.allowed_threads) <= memory:
         plan = whole_plan(objective, sample_rows(objective, features, objective.loss.n_terms, density))
-        while plan.cost > budget / 2 and min(plan.rows, n_rows) > 10 * features > 0:
-            plan = whole_plan(objective, max(0.7 * min(plan.rows, n_rows), 10 * features))
+        while plan.cost > budget / 2 and min(plan.rows, n_rows) > LEAST_DENSITY * features > 0:
+            plan = whole_plan(objective, max(0.7 * min(plan.rows, n_rows), LEAST_DENSITY * features))
         if plan.cost <= budget:
             return plan
     cdef Py_ssize_t head = objective.n_features

@@ -105,8 +105,8 @@ cdef class QuasiNewton(SmoothMethod):
                 return False
             if not self.next_plan.whole and worked < descent.spent / 3:
                 return False
-            if self.repeats_plan() and not self.next_plan.head and worked < 5 * self.next_plan.cost:
-                return False
+            if self.repeats_plan() and (descent.objective.design.dense or not self.next_plan.head):
+                return worked > 5 * self.next_plan.cost  # an update helps these far less than by half
         # A fresh step cut short, or slow progress so near the end: the sample is likely to blame.
         cdef bint slow = self.pace < 1.5 and self.decrease < 1e-3 * descent.value
         if self.preconditioner.plan.whole and (self.overshot or slow):
