@@ -43,8 +43,9 @@ cdef class SmoothMethod(Method):
         self.decrease = decrease
         decrease = max(decrease, dot(descent.gradient, self.scaled_gradient) / 2)
         if not self.preconditioner.plan.whole:
-            descent.doubtful = PARTIAL_DISTRUST * decrease <= descent.promise * descent.value < self.preconditioner.bound
-            return descent.judge(min(self.preconditioner.bound, PARTIAL_DISTRUST * decrease))
+            estimate, bound = PARTIAL_DISTRUST * decrease, self.preconditioner.bound
+            descent.doubtful = estimate <= descent.promise * descent.value < bound
+            return descent.judge(min(bound, estimate))
         return descent.judge(descent.gap_from(decrease, self.preconditioner.indices, self.preconditioner.diagonal))
 
 

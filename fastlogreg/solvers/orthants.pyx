@@ -13,6 +13,7 @@ from fastlogreg.solvers.preconditioners cimport PARTIAL_DISTRUST, build
 
 
 cdef double iteration_cost(Objective objective) noexcept:
+    """A pass, which gains from a second thread as coordinate descent does not, and the work on vectors."""
     return objective.pass_cost() / min(objective.design.threads_for(objective.pass_cost()), 1.7) + 15.0 * objective.size
 
 
@@ -61,7 +62,7 @@ cdef class OrthantWise:
     cdef double remaining_cost(self) noexcept:
         """At the pace of the later half of the steps so far or, at first, as conjugate gradients would need."""
         cdef Py_ssize_t steps = self.least_decreases.size() - 1
-        if not steps:
+        if not steps:  # the two numbers are empirical
             return (10 + 18 * sqrt(max(self.stiffness, 1))) * iteration_cost(self.descent.objective)
         cdef double pace = log(self.least_decreases[steps // 2] / self.least_decrease()) / (steps - steps // 2)
         return log(self.descent.gap / self.descent.goal) / pace * iteration_cost(self.descent.objective)

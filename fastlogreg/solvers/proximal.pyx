@@ -16,6 +16,7 @@ from fastlogreg.solvers.screening cimport contains, working_set
 
 cdef double USUAL_SWEEPS = 8  # that a model on columns needs
 cdef double SHORTEST_SPRINT = 40  # steps of L-BFGS that models must be expected to cost before it is tried
+cdef double SPRINT_SETUP = 1e6  # a margin that keeps small fits on models
 cdef double GRAM_TOLERANCE = 3e-4  # tight, as its sweeps are cheap
 
 
@@ -78,8 +79,9 @@ cdef class ProximalNewton(Method):
             self.density *= 3
         if decrease > self.last_decrease / 2:
             self.tolerance = max(self.tolerance / 4, GRAM_TOLERANCE)
-        if complete and decrease > self.last_decrease / 5 and descent.objective.design.dense:
-            self.column_sweeps *= 2 if type(self.model) is ColumnModel else 1  # rough models are not enough
+        cdef bint dense_columns = type(self.model) is ColumnModel and descent.objective.design.dense
+        if dense_columns and complete and decrease > self.last_decrease / 5:  # rough models are not enough
+            self.column_sweeps *= 2
         # After a small, whole step a matrix is still good, and it serves for as long as it gains quickly.
         self.reusable = share == 1 and decrease < 1e-2 * descent.value and (
             decrease < self.last_decrease / 4 or not self.reused and decrease < 3e-4 * descent.value
@@ -105,7 +107,7 @@ cdef class ProximalNewton(Method):
         if method is None:
             distance = descent.value if descent.lean else 1e-3 * descent.value  # only a cold start has a lean
             rival_cost = self.remaining_cost(size, min(self.last_decrease, distance))
-            if not rival_cost > self.sprint_steps * unit + 1e6 or self.crawled:
+            if not rival_cost > self.sprint_steps * unit + SPRINT_SETUP or self.crawled:
                 return False
             self.sprinter = method = OrthantWise(descent)
             self.sprint_steps = max(2 * rival_cost, method.remaining_cost()) / unit  # before another try
@@ -114,8 +116,8 @@ cdef class ProximalNewton(Method):
             rival_cost = self.remaining_cost(method.n_free, method.least_decrease())
             if not (method.outruns(rival_cost) and method.advance()):
                 self.sprinter = None
-                if method.n_free > 2 * size and descent.point is not method.origin:  # its support is inflated, and would make the next model costly
-                    descent.move_to(method.origin)
+                if method.n_free > 2 * size and descent.point is not method.origin:
+                    descent.move_to(method.origin)  # an inflated support would make the next model costly
                 return False
         self.name, self.model = "lbfgs", None
         return True
