@@ -54,7 +54,7 @@ def plain_matrix(X: Any) -> tuple[Any, list[str] | None] | None:
 
 def _plain_rows(rows: list) -> tuple[Any, None] | None:
     """Packing a row at a time is several times quicker than NumPy's search for a shape and a dtype."""
-    if set(map(type, rows)) != {list} or not rows[0]:
+    if set(map(type, rows)) != {list} or not rows[0] or not set(map(type, rows[0])) <= {float, int, bool}:
         return None
     packer = Struct(f"{len(rows[0])}d")
     try:

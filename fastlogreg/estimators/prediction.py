@@ -197,5 +197,5 @@ class PredictionMixin(OffsetMixin):
             return _dask().accuracy(self.predict(X, offset), y, sample_weight)
         predicted = self._with_offset(offset).predict(X)
         if sample_weight is None and (truth := _plain_truth(y, predicted, self.classes_)) is not None:
-            return np.count_nonzero(truth == predicted) / len(truth)
+            return int(np.count_nonzero(truth == predicted)) / len(truth)
         return accuracy_score(y, predicted, sample_weight=sample_weight)

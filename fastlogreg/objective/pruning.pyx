@@ -32,7 +32,8 @@ def pruned(Objective objective not None, double threshold, factor=None, lower=No
         return known
     if known is not None:  # a path is under way, so leave it room
         threshold /= 4
-    idle = objective.cache["column sizes"] <= (threshold if factor is None else threshold * factor)
+    with np.errstate(over="ignore"):
+        idle = objective.cache["column sizes"] <= (threshold if factor is None else threshold * factor)
     if lower is not None:
         idle &= lower <= 0
     if upper is not None:

@@ -47,7 +47,7 @@ cdef class CovarianceProduct(Sweep):
 
 cdef ndarray spike_loadings(Design design, ndarray weights, ndarray centres, ndarray variances):
     """L, of shape (SPIKES, columns), such that L' L holds the leading part of C. `variances` is C's diagonal."""
-    cdef ndarray inverse = np.divide(1, variances, out=np.zeros_like(variances), where=variances > 0)
+    cdef ndarray inverse = np.divide(1, variances, out=np.zeros_like(variances), where=variances > 1e-150)
     cdef ndarray vectors = empty_table(SPIKES, design.n_columns), both
     cdef Py_ssize_t step = max(design.n_rows // ROWS_TO_AIM, 1) | 1, i
     cdef Random random = 0

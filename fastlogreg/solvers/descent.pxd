@@ -16,7 +16,6 @@ cdef class Descent:
     cdef bint doubtful  # the verdict rests on curvature that outliers may have inflated
     cdef str status
 
-    cdef void reopen(self) noexcept
     cdef int move_to(self, ndarray point) except -1
     cdef int start_at(self, ndarray point) except -1
     cdef ndarray balanced(self, ndarray point)

@@ -38,11 +38,8 @@ cdef class Descent:
     def __cinit__(self, Objective objective, Penalty penalty, double promise, double goal):
         self.objective, self.penalty = objective, penalty
         self.promise, self.goal = max(promise, ROUNDING), max(goal, POLISHED)
-        self.reopen()
-
-    cdef void reopen(self) noexcept:
         self.gap = self.best_gap = INFINITY
-        self.status, self.doubtful = "running", False
+        self.status = "running"
 
     cdef int move_to(self, ndarray point) except -1:
         self.value = self.objective.evaluate(point, self.lean) + self.penalty.value(point)
@@ -152,6 +149,8 @@ cdef class Descent:
             self.status = "separable"
         elif self.gap <= self.goal:
             self.status = "converged"
+        elif self.gap <= self.promise and self.doubtful and not self.objective.loss.coupled:
+            self.status = "converged"  # polishing would crawl down a tail that can be leapt
         elif self.gap < self.best_gap / 2:
             self.best_gap, self.idle = self.gap, 0
         elif self.best_gap <= ROUNDING:

@@ -10,7 +10,7 @@ from fastlogreg.objective.penalty cimport Penalty
 from fastlogreg.solvers.descent cimport LEAN, Descent, Method
 from fastlogreg.solvers.dual cimport dual_start
 from fastlogreg.solvers.newton cimport NewtonCG, NewtonCholesky, SmoothMethod
-from fastlogreg.solvers.outliers cimport escape
+from fastlogreg.solvers.outliers cimport escaped
 from fastlogreg.solvers.preconditioners cimport Preconditioner
 from fastlogreg.solvers.proximal cimport ProximalNewton
 from fastlogreg.solvers.quasi_newton cimport QuasiNewton
@@ -22,6 +22,7 @@ from fastlogreg.solvers.working_sets cimport WorkingSets
 import numpy as np
 
 cdef double TINY = 10_000  # entries of X, below which a default fit is polished
+cdef int MOST_ESCAPES = 5  # from outliers of different sizes
 cdef double WIDE_PASSES = 60  # that a wide fit tends to need
 
 
@@ -64,7 +65,6 @@ def solve(Objective objective not None, Penalty penalty not None, str solver="au
         return report(descent, "lbfgs" if solver == "auto" else solver, 0, single_precision)
     cdef Method method = begin(descent, solver, guess, seed)
     cdef list progress = []
-    cdef bint blocked = False  # an escape from outliers has failed, so the next can wait for the end
     while descent.status == "running":
         if solver not in ("auto", "lbfgs") and falls_short(descent, progress, limit):
             method.synchronise()
@@ -72,12 +72,6 @@ def solve(Objective objective not None, Penalty penalty not None, str solver="au
         method = reconsider(method)
         method.step()
         progress.append(method.progress())
-        if descent.doubtful and (descent.status == "converged" or descent.status == "running" and not blocked):
-            method.synchronise()
-            blocked = not escape(descent)
-            if not blocked:
-                descent.reopen()
-                solver, method = "auto", method_for(descent, "auto", seed)
         n_iter += 1
         PyErr_CheckSignals()
         if monitor is not None:
@@ -87,6 +81,8 @@ def solve(Objective objective not None, Penalty penalty not None, str solver="au
         if n_iter == limit and descent.status == "running":
             method.synchronise()
             descent.status = "converged" if descent.gap <= descent.promise else "max_iter"
+    if descent.status == "converged" and descent.doubtful:
+        descent = second_look(descent)
     if descent.status in ("max_iter", "stalled") and descent.value < 0:
         raise ValueError("The fit diverges: with these negative sample weights the objective has no minimum.")
     return report(descent, method.name, max(n_iter, 1), single_precision)
@@ -133,6 +129,22 @@ cdef Method method_for(Descent descent, str solver, seed):
     if solver == "newton-cholesky":
         return NewtonCholesky(descent)
     return NewtonCG(descent) if solver == "newton-cg" else QuasiNewton(descent)
+
+
+cdef Descent second_look(Descent descent):
+    """Fit on from beyond any outliers' hold, for as long as that lowers the objective."""
+    cdef Descent trial
+    for _ in range(MOST_ESCAPES):
+        trial = escaped(descent) if descent.doubtful else None
+        if trial is None:
+            break
+        method_for(trial, "auto", 0).run(100)
+        if not trial.value < descent.value - descent.target():
+            break
+        trial.settle()
+        descent = trial
+    descent.move_to(descent.point)
+    return descent
 
 
 cdef Method reconsider(Method method):

@@ -1,4 +1,4 @@
 from fastlogreg.solvers.descent cimport Descent
 
 
-cdef bint escape(Descent descent) except -1
+cdef Descent escaped(Descent descent)

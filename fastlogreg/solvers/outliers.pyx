@@ -22,33 +22,30 @@ cdef ndarray centred_gradient(Descent descent, ndarray centres):
     return gradient[:descent.objective.n_coefs]
 
 
-cdef bint escape(Descent descent) except -1:
-    """Leap down the tail, and stay there if the other rows then pull the same way. Return whether to fit on."""
+cdef Descent escaped(Descent descent):
+    """A descent from far down the tail, if the other rows pull the same way from there; otherwise None."""
     cdef Objective objective = descent.objective
-    cdef double value = descent.value, enough = descent.promise * fabs(value)
+    cdef Descent trial = Descent(objective, descent.penalty, descent.promise, descent.goal)
+    cdef double enough = descent.promise * fabs(descent.value)
     cdef ndarray shift = objective.shift() if descent.penalty.free_intercept else None, origin = descent.point
     cdef ndarray centres = None if shift is None else objective.per_coefficient(shift), step = np.zeros(objective.size)
-    descent.lean = 0
-    descent.move_to(origin)
-    slopes, ridge = centred_gradient(descent, centres), descent.penalty.l2[:objective.n_coefs]
+    trial.move_to(origin)
+    slopes, ridge = centred_gradient(trial, centres), descent.penalty.l2[:objective.n_coefs]
     curvature = objective.moments(shift)[1] + ridge
-    if descent.penalty.smooth and (slopes * slopes > 2 * enough * curvature).any():  # the row has already gone
-        return True
+    if descent.penalty.smooth and (slopes * slopes > 2 * enough * curvature).any():
+        return trial  # the verdict rested on curvature that has gone since
     held = np.flatnonzero(objective.moments(shift, enough)[1] > curvature / 2)
     if not len(held):
-        return False
+        return None
     step[held] = -LEAP * slopes[held] / curvature[held]
     if centres is not None:
         objective.uncentre_step(data(step), data(centres))
     cdef ndarray landing = origin + step
     descent.penalty.clip(landing)
-    descent.move_to(landing)
-    slopes = centred_gradient(descent, centres)[held]
+    trial.move_to(landing)
+    slopes = centred_gradient(trial, centres)[held]
     if not descent.penalty.smooth:
         slopes += descent.penalty.l1[held] * np.sign(landing[held])
     pulls = np.maximum(-slopes * np.sign((landing - origin)[held]), 0)
     stiffness = objective.moments(shift)[1][held] + ridge[held]
-    if descent.value <= value + enough and (pulls * pulls > enough * stiffness / 2).any():
-        return True
-    descent.move_to(origin)
-    return False
+    return trial if trial.value <= descent.value + enough and (pulls * pulls > enough * stiffness / 2).any() else None

@@ -100,7 +100,10 @@ cdef class ProximalNewton(Method):
         return self.step_cost(size) * (2.5 + orders / 3)
 
     cdef bint sprint(self, Py_ssize_t size) except -1:
-        """Run L-BFGS for a hundredfold gain, if it looks set to finish before models would. Return whether it did."""
+        """Run L-BFGS for a hundredfold gain, while it looks set to finish before models would.
+
+        Returns False if the step is left to a model, perhaps from a new point.
+        """
         cdef Descent descent = self.descent
         cdef OrthantWise method = self.sprinter
         cdef double unit = iteration_cost(descent.objective), rival_cost, distance
@@ -118,6 +121,7 @@ cdef class ProximalNewton(Method):
                 self.sprinter = None
                 if method.n_free > 2 * size and descent.point is not method.origin:
                     descent.move_to(method.origin)  # an inflated support would make the next model costly
+                    descent.best_gap = INFINITY
                 return False
         self.name, self.model = "lbfgs", None
         return True

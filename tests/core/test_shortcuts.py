@@ -42,6 +42,17 @@ def test_an_extreme_entry_on_the_right_side_counts_for_nothing(l1_ratio, shape, 
     assert rest.excess(solution.coef, solution.intercept) <= 1e-6
 
 
+@pytest.mark.parametrize(
+    ("shape", "seed", "l1_ratio"), [((200, 5, 2), 4, 1), ((100, 500, 2), 14, 0), ((200, 5, 3), 4, 1)]
+)
+def test_an_extreme_entry_acts_as_a_large_one_would(shape, seed, l1_ratio):
+    X, y = make_data(*shape, seed=seed)
+    models = []
+    for X[50, 0] in 1e7, 1e20:
+        models.append(LogisticRegression(l1_ratio=l1_ratio).fit(X, y))
+    assert_allclose(*(model.predict_proba(X[:50]) for model in models), atol=1e-3)
+
+
 def test_ordinal_l1_on_many_columns_matches_the_coordinate_solver():
     X, _ = make_data(3000, 700)
     y = np.digitize(X[:, :50].sum(axis=1) / 5 + np.random.default_rng(0).logistic(size=3000), [-1, 0, 1])

@@ -41,6 +41,7 @@ CASES = {
     "text column": ({"X": pd.DataFrame(X, columns=NAMES).assign(c="north")}, "north"),
     "ragged lists": ({"X": [*X[1:].tolist(), [1.0]]}, "inhomogeneous"),
     "None in lists": ({"X": [*X[1:].tolist(), [1.0, 1.0, None, 1.0]]}, "NaN.*column 2"),
+    "lists of complex": ({"X": [list(row) for row in X + 1j]}, "Complex data"),
     "flat X": ({"X": X[:, 0]}, "Expected 2D array"),
     "no columns": ({"X": X[:, :0]}, "0 feature"),
     "no rows": ({"X": X[:0], "y": y[:0]}, "0 sample"),
