@@ -107,6 +107,8 @@ cdef class Descent:
         if self.objective.lean:
             return max(10 * decrease, 2 * enough)
         cdef double drop = self.objective.curvature_drop()
+        # The samples for softmax's terms are small, and may have counted a faded row several times.
+        cdef double share = 0.1 if drop > 100 and self.objective.loss.coupled else 0.5
         cdef const double* fading
         cdef Py_ssize_t a, index
         if not 0 < drop < 1.5 and (1e6 * decrease > enough or not self.doubtful):
@@ -114,7 +116,7 @@ cdef class Descent:
             fading = data(squares)
             for a in range(length(indices)):
                 index = index_data(indices)[a]
-                if index < self.objective.n_coefs and fading[index] > data(diagonal)[a] / 2:
+                if index < self.objective.n_coefs and fading[index] > share * data(diagonal)[a]:
                     self.doubtful = True
                     return 1e6 * decrease
         return max(2.5 * min(max(drop * drop, 1), 10), 2 * self.objective.sampler.overweight) * decrease
