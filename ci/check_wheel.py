@@ -54,7 +54,7 @@ def check_import_time(under_wine):
     print(f"Importing adds {seconds * 1e3:.0f} ms to sklearn.linear_model")
     if under_wine:  # where finding and opening any module takes milliseconds
         print(f"As many empty modules take {empty_import_seconds() * 1e3:.0f} ms")
-    assert seconds < 0.05
+    assert seconds < 0.05, "The import takes 50 ms or more"
 
 
 def fit_seconds(X, y, n_jobs):
@@ -75,6 +75,6 @@ def check_threads():
 if __name__ == "__main__":
     check_contents(sys.argv[1])
     check_kernels()
-    check_import_time(under_wine="--wine" in sys.argv)
     if thread_count() > 1:
         check_threads()
+    check_import_time(under_wine="--wine" in sys.argv)
