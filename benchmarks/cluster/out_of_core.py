@@ -1,8 +1,9 @@
 """Fits on a local Dask cluster: of files larger than its memory, and of persisted data against dask-glm.
 
-    python benchmarks/out_of_core.py
+    python benchmarks/cluster/out_of_core.py
 
-It needs the `dask` extra. dask-glm 0.4, which holds dask-ml's solvers, needs SciPy below 1.18 for its L-BFGS.
+It needs the `dask` extra, so it lies outside the package that asv imports.
+dask-glm 0.4, which holds dask-ml's solvers, needs SciPy below 1.18 for its L-BFGS.
 Without dask-glm, the rival is SciPy's L-BFGS over Dask array operations.
 """
 
