@@ -12,7 +12,7 @@ from fastlogreg.kernels import INSTRUCTION_SET
 
 from .chart import draw
 from .groups import GROUPS
-from .measure import OURS, contest, entrant_names, speedup
+from .measure import OURS, contest, entrant_names, fastest_rival, speedup
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 CHARTED = ("l2", "l1")
@@ -28,17 +28,9 @@ def _time(result):
     return texts.get(result.status, f"stops at {result.error:.0e}")
 
 
-def _leader(results):
-    """The fastest rival that was accurate, or might have been with more time."""
-    able = [name for name, result in results.items() if name != OURS and result.status != "inaccurate"]
-    return min(
-        able, key=lambda name: (results[name].status != "reached", results[name].seconds), default=None
-    )
-
-
 def _row(case, results, solvers):
     """fastlogreg's error and memory come first in their cells, then those of the leading rival."""
-    leader = _leader(results)
+    leader = fastest_rival(results)
     finished = [results[name] for name in (OURS, leader) if name and results[name].status == "reached"]
     return [
         str(case),
@@ -67,7 +59,7 @@ def _report(cases, limit, speedups):
     for case in cases:
         results = contest(case, limit)
         yield f"| {' | '.join(_row(case, results, solvers))} |"
-        if leader := _leader(results):
+        if leader := fastest_rival(results):
             speedups[str(case)] = (speedup(results, leader), leader, results[leader].status == "reached")
     yield ""
     if speedups:

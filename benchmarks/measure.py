@@ -104,6 +104,14 @@ def contest(case, limit=None):
     return results | {name: measure(case.rival(name), limit or case.limit) for name in case.rivals}
 
 
+def fastest_rival(results):
+    """The fastest rival that was accurate, or might have been with more time."""
+    able = [name for name, result in results.items() if name != OURS and result.status != "inaccurate"]
+    return min(
+        able, key=lambda name: (results[name].status != "reached", results[name].seconds), default=None
+    )
+
+
 def speedup(results, rival):
     """A lower bound if the rival timed out, and NaN if it was inaccurate."""
     return results[rival].seconds / results[OURS].seconds

@@ -6,7 +6,7 @@ import os
 from joblib import Memory
 
 from .groups import GROUPS
-from .measure import OURS, contest, entrant_names, speedup
+from .measure import OURS, contest, entrant_names, fastest_rival, speedup
 
 
 def _contest(group, name):
@@ -38,7 +38,8 @@ class _Group:
         return self.result.seconds
 
     def track_speedup(self, folder, name, solver):
-        return math.nan if solver == OURS else speedup(self.results, solver)
+        rival = fastest_rival(self.results) if solver == OURS else solver
+        return speedup(self.results, rival) if rival else math.nan
 
     def track_distance(self, folder, name, solver):
         return self.result.error
