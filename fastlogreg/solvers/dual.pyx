@@ -61,7 +61,8 @@ cdef class DualAscent:
         cdef Py_ssize_t left = length(self.order)
         intercepts = self.sums[objective.n_coefs:]
         shift = intercepts - self.anchors
-        if (shift * self.shift).sum() > 0.8 * (self.shift**2).sum() > 0 and self.intercept_norm < self.mean_norm:
+        cdef double pace = 0.8 if self.threshold else 0.5  # a changing support moves the intercepts as well
+        if (shift * self.shift).sum() > pace * (self.shift**2).sum() > 0 and self.intercept_norm < self.mean_norm:
             shift, self.intercept_norm = 2 * shift, 2 * self.intercept_norm  # they creep, so loosen their ridge
         self.anchors, self.shift = intercepts.copy(), shift
         intercepts += shift
