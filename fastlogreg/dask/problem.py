@@ -21,7 +21,7 @@ _NEED_ROWS = ("sag", "saga", "newton-cd")
 
 
 class ChunkedProblem(Problem):
-    """`columns` holds the keys of the chunks of X, labels, weights and offsets: cut alike, and none empty.
+    """`columns` names the chunks of X, labels, weights and offsets: cut alike, and none empty.
 
     The base class sees two rows a class: its lightest, and one with the rest of its weight. From those
     follow the classes, their weights and the options, as they would from all the rows.
@@ -45,9 +45,10 @@ class ChunkedProblem(Problem):
         )
         _, classes, totals, self.lightest = _whole_tally([chunk for chunk in tallies if chunk.n_rows])
         labels = graph.map(partial(chunks.class_numbers, classes), targets)
+        cut = graph.aligned(labels, [chunk.n_rows for chunk in tallies], self.lengths, "y")
         self.columns = (
             features,
-            graph.aligned(labels, [chunk.n_rows for chunk in tallies], self.lengths, "y"),
+            [graph.tasks[key] for key in cut] if cut == labels else cut,  # nested tasks spare the scheduler
             graph.column(sample_weight, self.lengths, "sample_weight"),
             graph.column(offset, self.lengths, "offset"),
         )

@@ -107,11 +107,12 @@ cdef class Descent:
         if self.objective.lean:
             return max(10 * decrease, 2 * enough)
         cdef double drop = self.objective.curvature_drop()
+        cdef double estimate = max(2.5 * min(max(drop * drop, 1), 10), 2 * self.objective.sampler.overweight) * decrease
         # The samples for softmax's terms are small, and may have counted a faded row several times.
         cdef double share = 0.1 if drop > 100 and self.objective.loss.coupled else 0.5
         cdef const double* fading
         cdef Py_ssize_t a, index
-        if not 0 < drop < 1.5 and (1e6 * decrease > enough or not self.doubtful):
+        if estimate <= enough and not 0 < drop < 1.5 and (1e6 * decrease > enough or not self.doubtful):
             squares = self.objective.moments(self.objective.shift() if self.penalty.free_intercept else None, enough)[1]
             fading = data(squares)
             for a in range(length(indices)):
@@ -119,7 +120,7 @@ cdef class Descent:
                 if index < self.objective.n_coefs and fading[index] > share * data(diagonal)[a]:
                     self.doubtful = True
                     return 1e6 * decrease
-        return max(2.5 * min(max(drop * drop, 1), 10), 2 * self.objective.sampler.overweight) * decrease
+        return estimate
 
     cdef double rise_bound(self, ndarray point, ndarray nearby) except? -1:
         """A bound on F(nearby) - F(point) from the last model's diagonal, which saves a pass; infinite without one.
