@@ -39,10 +39,8 @@ class ChunkedProblem(Problem):
         )
         features = [key for key, chunk in zip(features, surveys, strict=True) if chunk.n_rows]
         surveys = [chunk for chunk in surveys if chunk.n_rows]
-        self.whole, self.lengths = (
-            _whole_design(surveys, estimator.n_jobs),
-            [chunk.n_rows for chunk in surveys],
-        )
+        self.whole = _whole_design(surveys, estimator.n_jobs)
+        self.lengths = [chunk.n_rows for chunk in surveys]
         _, classes, totals, self.lightest = _whole_tally([chunk for chunk in tallies if chunk.n_rows])
         labels = graph.map(partial(chunks.class_numbers, classes), targets)
         cut = graph.aligned(labels, [chunk.n_rows for chunk in tallies], self.lengths, "y")

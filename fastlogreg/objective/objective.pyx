@@ -229,7 +229,12 @@ cdef class Objective:
         return result[:count]
 
     cdef void centre_gradient(self, double* gradient, const double* centres) noexcept:
-        """Turn a gradient into that for X - centres, (features, outputs), with the intercepts absorbing the rest."""
+        """Turn a gradient into that for X - centres, (features, outputs), with the intercepts absorbing the rest.
+
+        Here and in `uncentre_step`, null centres stand for zeros.
+        """
+        if not centres:
+            return
         cdef Py_ssize_t outputs = self.n_outputs, j, k
         cdef double* pulls = gradient + self.n_coefs
         if outputs == 1:
@@ -241,6 +246,8 @@ cdef class Objective:
 
     cdef void uncentre_step(self, double* step, const double* centres) noexcept:
         """Turn a step for X - centres into that for X."""
+        if not centres:
+            return
         cdef Py_ssize_t outputs = self.n_outputs, j, k
         cdef double* intercepts = step + self.n_coefs
         if outputs == 1:

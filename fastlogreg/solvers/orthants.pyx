@@ -136,8 +136,7 @@ cdef class OrthantWise:
 
     cdef ndarray uncentred(self, ndarray step):
         cdef ndarray result = copy_of(step)
-        if self.preconditioner.centres is not None:
-            self.descent.objective.uncentre_step(data(result), data(self.preconditioner.centres))
+        self.descent.objective.uncentre_step(data(result), data(self.preconditioner.centres))
         return result
 
     cdef bint advance(self) except -1:

@@ -17,8 +17,7 @@ cdef double LEAP = 300  # units of margin, beyond which the kernels' curvature f
 
 cdef ndarray centred_gradient(Descent descent, ndarray centres):
     cdef ndarray gradient = copy_of(descent.gradient)
-    if centres is not None:
-        descent.objective.centre_gradient(data(gradient), data(centres))
+    descent.objective.centre_gradient(data(gradient), data(centres))
     return gradient[:descent.objective.n_coefs]
 
 
@@ -38,8 +37,7 @@ cdef Descent escaped(Descent descent):
     if not len(held):
         return None
     step[held] = -LEAP * slopes[held] / curvature[held]
-    if centres is not None:
-        objective.uncentre_step(data(step), data(centres))
+    objective.uncentre_step(data(step), data(centres))
     cdef ndarray landing = origin + step
     descent.penalty.clip(landing)
     trial.move_to(landing)

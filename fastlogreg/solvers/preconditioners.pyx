@@ -60,8 +60,7 @@ cdef class Preconditioner:
 
     cdef ndarray centred(self, ndarray gradient):
         cdef ndarray result = copy_of(gradient)
-        if self.centres is not None:
-            self.objective.centre_gradient(data(result), data(self.centres))
+        self.objective.centre_gradient(data(result), data(self.centres))
         return result
 
     cdef ndarray apply(self, ndarray gradient):
@@ -70,8 +69,7 @@ cdef class Preconditioner:
         cdef double* values = data(result)
         cdef Py_ssize_t i
         self.solve(values)
-        if self.centres is not None:
-            objective.uncentre_step(values, data(self.centres))
+        objective.uncentre_step(values, data(self.centres))
         if objective.loss.coupled:
             self.penalty.balance(result, objective.n_outputs)
         for i in range(objective.size if self.scale != 1 else 0):

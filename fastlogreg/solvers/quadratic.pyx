@@ -181,8 +181,7 @@ cdef class Quadratic:
         cholesky.solve_upper(self.intercept_factor, data(pull))
         for a in range(self.n_free):
             data(step)[index_data(self.intercepts)[a]] = -data(pull)[a]
-        if self.centres is not None:
-            objective.uncentre_step(data(step), data(self.centres))
+        objective.uncentre_step(data(step), data(self.centres))
         kernels.add_scaled(data(step), 1, data(self.descent.point), objective.size)
         for a in range(self.size):  # exactly, for zeros and bounds
             data(step)[index_data(self.indices)[a]] = self.coordinates[a].value
