@@ -53,7 +53,7 @@ def odds_ratios(summary: Summary, ax: Axes | None = None) -> Axes:
     ax, places = _axes(ax, min(1.2 + 0.28 * len(rows), 40)), np.arange(len(rows))
     ratios, title = table["odds_ratio"][rows], "Odds ratio"
     if "std_err" in table:
-        ratios[np.isnan(table["std_err"][rows])] = np.nan
+        ratios[summary.undetermined[rows]] = np.nan
         ax.hlines(places, table["odds_ratio_lower"][rows], table["odds_ratio_upper"][rows])
         title += f", with its {100 * summary.confidence:g}% confidence interval"
     ax.plot(ratios, places, "o", markersize=4)

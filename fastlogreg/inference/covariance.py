@@ -13,14 +13,17 @@ from scipy import sparse
 
 from fastlogreg.inference.equations import Equations
 from fastlogreg.inference.fitted import FRACTIONAL, Fitted
+from fastlogreg.inference.sandwich import robust_variances
 
 _NULL_EIGENVALUE = 1e-12  # of a matrix with a unit diagonal
 _NULL_SHARE = 1e-6  # of a coefficient's direction, above which it counts as lying in the null space
 
 
 class Errors(NamedTuple):
-    std_err: np.ndarray  # by row of the summary; NaN where undetermined
+    std_err: np.ndarray  # by row of the summary; NaN where undetermined, or robust and short of rows
+    undetermined: np.ndarray  # by row of the summary
     rank: int
+    wholly_separated: bool  # so that no row is left in doubt
     collinear: list[str]
     separating: list[str]
 
@@ -39,14 +42,13 @@ def _span(matrix: np.ndarray, contrasts: np.ndarray) -> _Span:
     return _Span(scale[:, None] * vectors[:, ~null] / np.sqrt(values[~null]), share > _NULL_SHARE)
 
 
-def standard_errors(equations: Equations, columns: np.ndarray, robust_weights: np.ndarray | None) -> Errors:
-    """From H^-1, or the sandwich H^-1 M H^-1 with M the sum of the rows' squared gradients (White 1982).
+def standard_errors(equations: Equations, columns: np.ndarray, robust_counts: np.ndarray | None) -> Errors:
+    """From the inverse of the Hessian or, given each row's number of observations, from the sandwich.
 
     `columns` has the column of X for each row of the summary, or -1.
     """
     fitted, hessian, contrasts = equations.fitted, equations.hessian(), equations.table_contrasts()
-    residuals = equations.residuals()
-    doubts = equations.doubts(residuals)
+    doubts = equations.doubts()
     # The polished fit is within 1e-14 of its infimum, which bounds the loss that separated rows still have.
     least = np.clip(1e-12 * equations.objective.value / fitted.weights[:, None].clip(1e-100), 1e-8, 1e-4)
     if equations.objective.value < np.log(2) * equations.objective.loss.lightest_weight() and 1 not in doubts:
@@ -63,11 +65,10 @@ def standard_errors(equations: Equations, columns: np.ndarray, robust_weights: n
         everything = open_to_doubt = _span(hessian, contrasts)
         root = everything.basis
     factor = contrasts @ root  # root @ root.T inverts the Hessian
-    if robust_weights is None:
+    if robust_counts is None:
         variances = (factor**2).sum(axis=1)
     else:
-        middle = root.T @ equations.score_products(residuals, robust_weights) @ root
-        variances = (factor @ middle * factor).sum(axis=1)
+        variances = robust_variances(equations, root, factor, robust_counts)
     std_err = np.sqrt(np.where(open_to_doubt.undetermined | (variances <= 0), np.nan, variances))
 
     collinear, undetermined = (
@@ -79,9 +80,8 @@ def standard_errors(equations: Equations, columns: np.ndarray, robust_weights: n
         suspects = undetermined if open_to_doubt.undetermined.all() else collinear
         alone = {column for column in suspects if _separates_alone(fitted, column)}
         separating = (alone | (undetermined - suspects)) or undetermined
-    return Errors(
-        std_err, rank, *([fitted.names[j] for j in sorted(found)] for found in (collinear, separating))
-    )
+    named = ([fitted.names[j] for j in sorted(found)] for found in (collinear, separating))
+    return Errors(std_err, open_to_doubt.undetermined, rank, not (doubts >= least).any(), *named)
 
 
 def _separates_alone(fitted: Fitted, column: int) -> bool:

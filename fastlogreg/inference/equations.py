@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from fastlogreg.inference.fitted import MULTINOMIAL, ORDINAL, Fitted
-from fastlogreg.objective import BinaryLoss, Objective, predict
+from fastlogreg.objective import BinaryLoss, Design, Objective, predict
 from fastlogreg.path import Model
 
 
@@ -20,15 +20,34 @@ def _symmetric(upper: np.ndarray) -> np.ndarray:
     return np.triu(upper) + np.triu(upper, 1).T
 
 
-class Equations:
-    """The free parameters are ordered as the objective's, and refer to X - shift."""
+def gram_objective(design: Design, weights: np.ndarray) -> Objective:
+    """An objective whose Hessian is the weighted Gram matrix of X and the constant.
 
-    def __init__(self, fitted: Fitted, model: Model, reference: int) -> None:
+    At zero margins a binary loss has a quarter of its weights as curvature.
+    """
+    objective = Objective(design, BinaryLoss(np.zeros(len(weights)), 4.0 * weights))
+    objective.evaluate(np.zeros(objective.size))
+    return objective
+
+
+def gram_matrix(design: Design, weights: np.ndarray, shift: np.ndarray | None) -> np.ndarray:
+    """The weighted Gram matrix of (1, X - shift)."""
+    features = np.arange(design.n_columns, dtype=np.intp)
+    return _symmetric(gram_objective(design, weights).output_gram(0, features, np.inf, shift))
+
+
+class Equations:
+    """The free parameters are ordered as the objective's, and refer to X - shift.
+
+    `order` lists a multinomial model's classes as the summary does, with the reference first.
+    """
+
+    def __init__(self, fitted: Fitted, model: Model, order: list[int]) -> None:
         self.fitted, self.model, self.objective = fitted, model, fitted.objective
         objective = self.objective
-        self.outputs = np.arange(objective.n_intercepts)
-        if fitted.kind == MULTINOMIAL:
-            self.outputs = np.delete(self.outputs, reference)
+        self.outputs = (
+            np.array(order[1:]) if fitted.kind == MULTINOMIAL else np.arange(objective.n_intercepts)
+        )
         self.shift = objective.shift() if objective.fit_intercept else None
         # The objective's index of each equation's intercept and coefficients.
         slopes = np.arange(objective.n_features) * objective.n_outputs
@@ -56,10 +75,7 @@ class Equations:
         return _symmetric(self.objective.hessian(self.indices, np.inf, self.shift))
 
     def _gram(self, weights: np.ndarray) -> np.ndarray:
-        """At zero margins a binary loss has a quarter of its weights as curvature."""
-        flat = Objective(self.objective.design, BinaryLoss(np.zeros(len(weights)), 4 * weights))
-        flat.evaluate(np.zeros(flat.size))
-        gram = _symmetric(flat.output_gram(0, np.arange(flat.n_features, dtype=np.intp), np.inf, self.shift))
+        gram = gram_matrix(self.objective.design, weights, self.shift)
         return gram if self.objective.fit_intercept else gram[1:, 1:]
 
     def _sum_of_products(self, weights_of: Callable[[int, int], np.ndarray]) -> np.ndarray:
@@ -74,35 +90,76 @@ class Equations:
                         total[np.ix_(self.places[second], self.places[first])] += gram
         return total
 
+    def _probabilities(self) -> np.ndarray:
+        design, offset = self.objective.design, self.objective.offset
+        return predict(design, *self.model, offset, "probability")
+
+    def _margins(self) -> np.ndarray:
+        coef, intercept = self.model
+        return predict(self.objective.design, coef, np.zeros(1), self.objective.offset)[:, None] + intercept
+
     def residuals(self) -> np.ndarray:
         """(rows, intercepts): the derivative of each row's loss in each margin, less any ordinal barrier."""
-        design, offset, targets = self.objective.design, self.objective.offset, self.objective.loss.targets
-        coef, intercept = self.model
         if self.fitted.kind == MULTINOMIAL:
-            return predict(design, coef, intercept, offset, "probability") - self._is_class()
-        margins = predict(design, coef, np.zeros(1), offset, "margin")[:, None] + intercept
+            return self._probabilities() - self._is_class()
+        margins = self._margins()
         if self.fitted.kind == ORDINAL:
             is_class = self._is_class()
             return expit(margins) * is_class[:, :-1] - expit(-margins) * is_class[:, 1:]
-        return expit(margins) - targets[:, None]
+        return expit(margins) - self.objective.loss.targets[:, None]
+
+    def curvatures(self) -> np.ndarray:
+        """(rows, intercepts): c, where diag(c) is the second derivative of a row's loss in its margins.
+
+        For a multinomial row it is diag(c) - c c'. An ordinal row's barrier is left out.
+        """
+        if self.fitted.kind == MULTINOMIAL:
+            return self._probabilities()
+        margins = self._margins()
+        curvatures = expit(margins) * expit(-margins)
+        if self.fitted.kind == ORDINAL:
+            is_class = self._is_class()
+            curvatures *= is_class[:, :-1] | is_class[:, 1:]
+        return curvatures
 
     def _is_class(self) -> np.ndarray:
         return self.objective.loss.targets[:, None] == np.arange(len(self.fitted.classes))
 
-    def score_products(self, residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def score_products(self, weights: np.ndarray) -> np.ndarray:
         """The weighted sum of the outer products of the rows' gradients."""
+        residuals = self.residuals()
         if self.fitted.kind == ORDINAL:  # add the gradient of -log(1 - exp(-width of the row's category))
             slopes = 1 / np.expm1(np.concatenate([[np.inf], -np.diff(self.model[1]), [np.inf]]))
             pulls = self._is_class() * slopes
             residuals = residuals + pulls[:, :-1] - pulls[:, 1:]
         return self._sum_of_products(lambda j, k: weights * residuals[:, j] * residuals[:, k])
 
-    def doubts(self, residuals: np.ndarray) -> np.ndarray:
+    def expected_score_products(self, weights: np.ndarray) -> np.ndarray:
+        """`score_products` for outcomes drawn from the model: a gradient's variance is the curvature."""
+        curvatures, coupled = self.curvatures(), self.fitted.kind == MULTINOMIAL
+        return self._sum_of_products(
+            lambda j, k: weights * curvatures[:, j] * ((j == k) - coupled * curvatures[:, k])
+        )
+
+    def score_variances(self, directions: np.ndarray, curvatures: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """(rows, directions): the variance under the model of a row's gradient along each direction."""
+        design, means, squares = self.objective.design, 0.0, 0.0
+        for output, places in zip(self.outputs, self.places, strict=True):
+            slopes, constants = directions[:, places[-design.n_columns :]], np.zeros(len(directions))
+            if self.shift is not None:
+                constants = directions[:, places[0]] - slopes @ self.shift
+            changes = predict(design, slopes, constants).reshape(design.n_rows, -1)[rows]  # of the margin
+            weighted = curvatures[rows, output, None] * changes
+            means, squares = means + weighted, squares + weighted * changes
+        return np.asarray(squares - means**2 if self.fitted.kind == MULTINOMIAL else squares)
+
+    def doubts(self) -> np.ndarray:
         """The probability on the wrong side of each comparison that a row takes part in, or else NaN.
 
         A multinomial row compares its class with each other one, and an ordinal row with its neighbours.
         A share strictly between 0 and 1 pulls from both sides, so it is never beyond doubt.
         """
+        residuals = self.residuals()
         if self.fitted.kind == MULTINOMIAL:
             doubts = np.where(self._is_class(), np.nan, residuals)
         elif self.fitted.kind == ORDINAL:

@@ -1,12 +1,18 @@
 """The likelihood of a fit: whether it is at its maximum, and how it compares with the null model's."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import chdtrc, entr
 
+from fastlogreg.inference.binomial import log_binomial_coefficients
 from fastlogreg.inference.fitted import FRACTIONAL, MULTINOMIAL, Fitted
+from fastlogreg.inference.weighting import TRIALS, Weighting
 from fastlogreg.objective import Objective, Penalty, as_design
-from fastlogreg.path import Model
-from fastlogreg.solvers import solve
+from fastlogreg.path import Model, fit_point
+from fastlogreg.solvers import Solution, solve
+
+_POLISH = 1e-7  # the tol of the last steps to the optimum
 
 
 def loss_at(fitted: Fitted, model: Model) -> float:
@@ -29,39 +35,60 @@ def is_as_promised(fitted: Fitted, optimum: Model) -> bool:
     return value - least <= 10 * max(fitted.options.tol**2, 1e-11) * least + 1e-8 * fitted.weights.mean()
 
 
-def _null_loss(objective: Objective) -> float:
-    """That of the intercepts and the offset, without any feature."""
-    if objective.fit_intercept and objective.offset is None:
+def polish(fitted: Fitted) -> Solution:
+    """Take the last steps from the model to the optimum."""
+    return fit_point(fitted.objective, replace(fitted.options, tol=_POLISH), *fitted.strength, fitted.model)
+
+
+def without_idle_bounds(fitted: Fitted) -> Fitted:
+    """Drop the bounds of an unpenalised fit if the likelihood has the same maximum without them.
+
+    The coefficients cannot tell. One may lie on a bound that does not bind, if other coefficients can make up
+    for it, as a multinomial model's can; or just inside one that does, if `tol` is loose.
+    """
+    bounded = polish(fitted)
+    free = replace(fitted, options=replace(fitted.options, lower=None, upper=None))
+    optimum = polish(replace(free, model=(bounded.coef, bounded.intercept)))
+    value, least = (loss_at(fitted, (found.coef, found.intercept)) for found in (bounded, optimum))
+    return free if value - least <= 1e-11 * least else fitted
+
+
+def _null_loss(objective: Objective, has_constant: bool) -> float:
+    """That of the offset and, if the model has the constant in any form, of intercepts."""
+    if has_constant and objective.offset is None:
         totals = objective.loss.class_totals()
         return totals.sum() * entr(totals / totals.sum()).sum()
     nothing = as_design(np.zeros((objective.loss.n_rows, 1)))
-    null = Objective(nothing, objective.loss, objective.offset, objective.fit_intercept)
+    null = Objective(nothing, objective.loss, objective.offset, has_constant)
     solution = solve(null, Penalty(null, 1.0), tol=0.0)
     return null.evaluate(null.flatten(solution.coef, solution.intercept))
 
 
-def describe_fit(fitted: Fitted, model: Model) -> dict[str, float]:
+def describe_fit(fitted: Fitted, model: Model, weighting: Weighting, has_constant: bool) -> dict[str, float]:
     """The statistics that need no assumptions."""
-    loss, null, saturated = loss_at(fitted, model), _null_loss(fitted.objective), 0.0
+    loss, null, saturated = loss_at(fitted, model), _null_loss(fitted.objective, has_constant), 0.0
+    arrangements = log_binomial_coefficients(fitted) if weighting.meaning == TRIALS else 0.0
     if fitted.kind == FRACTIONAL:
         shares = fitted.objective.loss.targets
         saturated = float(fitted.weights @ (entr(shares) + entr(1 - shares)))
     return {
-        "log_likelihood": -loss,
-        "null_log_likelihood": -float(null),
-        "deviance": 2 * (loss - saturated),
+        "log_likelihood": arrangements - loss,
+        "null_log_likelihood": arrangements - float(null),
+        "deviance": 2 * max(loss - saturated, 0.0),
         "mcfadden_r2": float((null - loss) / (null - saturated)) if null > saturated else np.nan,
     }
 
 
-def compare_with_null(fitted: Fitted, described: dict[str, float], rank: int) -> dict[str, float]:
+def compare_with_null(
+    fitted: Fitted, described: dict[str, float], rank: int, n_observations: float, has_constant: bool
+) -> dict[str, float]:
     """The statistics of a true maximum of the likelihood in `rank` free parameters."""
     objective, log_likelihood = fitted.objective, described["log_likelihood"]
     statistic = max(2 * (log_likelihood - described["null_log_likelihood"]), 0.0)
-    degrees = rank - objective.fit_intercept * (objective.n_intercepts - (fitted.kind == MULTINOMIAL))
+    degrees = rank - has_constant * (objective.n_intercepts - (fitted.kind == MULTINOMIAL))
     criteria = {
         "aic": 2 * rank - 2 * log_likelihood,
-        "bic": float(rank * np.log(fitted.weights.sum()) - 2 * log_likelihood),
+        "bic": float(rank * np.log(n_observations) - 2 * log_likelihood),
     }
     test = {"lr_statistic": statistic, "lr_df": degrees, "lr_p_value": float(chdtrc(degrees, statistic))}
     return criteria | test if degrees else criteria

@@ -6,6 +6,13 @@ from typing import Any
 import numpy as np
 
 from fastlogreg.inference.tables import Displayed
+from fastlogreg.inference.weighting import FREQUENCY, SAMPLING, TRIALS
+
+_WEIGHTS = {
+    FREQUENCY: "Frequency weights: each counts identical rows.",
+    SAMPLING: "Sampling weights: each row is one observation.",
+    TRIALS: "Binomial counts: the weights are frequencies of trials.",
+}
 
 
 @dataclass(repr=False, eq=False)
@@ -25,12 +32,19 @@ class Summary(Displayed):
         "odds_ratio_upper".
     robust : bool
         Whether the standard errors are sandwich ones.
+    weights : {"frequency", "sampling", "trials"} or None
+        How the sample weights were read, if there are any.
     log_likelihood, null_log_likelihood, deviance, mcfadden_r2, aic, bic : float or None
-        Measures of fit. The null model keeps the intercepts and the offset.
+        Measures of fit. The null model keeps the offset, and has intercepts if the model does or if X holds
+        the constant.
+    pearson_chi2, df_residual : float or None
+        For binomial counts, Pearson's statistic, and the degrees of freedom that it and the deviance have.
     lr_statistic, lr_df, lr_p_value : float or None
         The likelihood-ratio test against the null model.
     collinear, separating : list of str
         The columns that keep coefficients from being determined.
+    undetermined : ndarray of bool
+        Whether they leave each row's coefficient arbitrary.
     notes : list of str
         Why anything is missing, and what to do about it.
     """
@@ -39,16 +53,20 @@ class Summary(Displayed):
     names: list[str]
     outcomes: list | None
     columns: np.ndarray
+    undetermined: np.ndarray
     n_rows: int
     confidence: float
     table: dict[str, np.ndarray] = field(default_factory=dict)
     robust: bool = False
+    weights: str | None = None
     log_likelihood: float | None = None
     null_log_likelihood: float | None = None
     deviance: float | None = None
     mcfadden_r2: float | None = None
     aic: float | None = None
     bic: float | None = None
+    pearson_chi2: float | None = None
+    df_residual: int | None = None
     lr_statistic: float | None = None
     lr_df: int | None = None
     lr_p_value: float | None = None
@@ -76,11 +94,15 @@ class Summary(Displayed):
         footer = ["; ".join([f"{self.n_rows:,} rows", *fit]) + "."]
         if self.mcfadden_r2 is not None:
             footer.append(f"McFadden's R squared: {self.mcfadden_r2:.4f}.")
+        if self.pearson_chi2 is not None:
+            footer.append(f"Pearson's statistic: chi-squared({self.df_residual}) = {self.pearson_chi2:.2f}.")
         if self.lr_statistic is not None:
             footer.append(
                 f"Likelihood-ratio test: chi-squared({self.lr_df}) = {self.lr_statistic:.2f}, "
                 f"p = {self.lr_p_value:.3g}."
             )
+        if self.weights is not None:
+            footer.append(_WEIGHTS[self.weights])
         if "std_err" in self.table:
             errors = "Robust (HC0)" if self.robust else "Model-based"
             footer.append(f"{errors} standard errors; {100 * self.confidence:g}% confidence limits.")

@@ -1,26 +1,45 @@
 """`summary`, which decides what can be said of a fit."""
 
-from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import psutil
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
 from sklearn.utils import check_scalar
 
 from fastlogreg.estimators.diagnostics import warn
 from fastlogreg.estimators.inputs import non_finite_error
-from fastlogreg.inference.covariance import standard_errors
+from fastlogreg.inference.binomial import add_pearson
+from fastlogreg.inference.coefficients import add_estimates, empty_summary, wald_table
+from fastlogreg.inference.constant import holds_constant
+from fastlogreg.inference.covariance import Errors, standard_errors
 from fastlogreg.inference.equations import Equations
-from fastlogreg.inference.fitted import FRACTIONAL, MULTINOMIAL, ONE_VS_REST, ORDINAL, Fitted, read_fitted
-from fastlogreg.inference.likelihood import compare_with_null, describe_fit, is_as_promised
+from fastlogreg.inference.fitted import (
+    FRACTIONAL,
+    ONE_VS_REST,
+    Fitted,
+    read_fitted,
+)
+from fastlogreg.inference.likelihood import (
+    compare_with_null,
+    describe_fit,
+    is_as_promised,
+    polish,
+    without_idle_bounds,
+)
+from fastlogreg.inference.reference import order_classes
 from fastlogreg.inference.report import Summary
-from fastlogreg.path import Model, fit_point
-from fastlogreg.solvers import Solution
+from fastlogreg.inference.weighting import (
+    SAMPLING,
+    TRIALS,
+    Weighting,
+    ambiguity_error,
+    check_choice,
+    read_weighting,
+)
+from fastlogreg.path import fit_point
 
-_POLISH = 1e-7  # the tol of the last steps to the optimum
 _OTHER_DATA = (
     "No tests: the gradient is not zero on these data, so the model was not fitted on them or did not "
     "converge. Pass the X, y, sample_weight and offset that fit was given."
@@ -34,29 +53,35 @@ def summary(
     sample_weight: ArrayLike | None = None,
     *,
     offset: ArrayLike | None = None,
+    weights: Literal["frequency", "sampling"] | None = None,
     robust: bool = False,
     confidence: float = 0.95,
     reference: Any = None,
 ) -> Summary:
     """Tabulate a fitted model's coefficients and odds ratios, with the tests that hold for it.
 
-    Tests need an unpenalised fit (``alpha=0``) without bounds. The notes under the table say why any are
-    missing, and name collinear or separating columns.
+    Tests need an unpenalised fit (``alpha=0``) with no bound that binds. The notes under the table say why
+    any are missing, and name collinear or separating columns.
 
     Parameters
     ----------
     model : estimator
         A fitted fastlogreg estimator, or a Pipeline that ends in one. It is not changed.
     X, y, sample_weight, offset : array-like
-        What the model was fitted on. A classifier's weights count repeated rows if they are all whole
-        numbers. Any others are sampling weights.
+        What the model was fitted on.
+    weights : {"frequency", "sampling"}, default=None
+        Whether `sample_weight` counts identical rows, or holds survey or importance weights. If it is unset,
+        weights of 0 and 1 are frequencies; fractions, or ``robust=True``, mean sampling; and other whole
+        numbers are an error. Unless they mean sampling, a fractional model's weights are binomial trials if
+        they and the successes are all whole numbers.
     robust : bool, default=False
-        Ask for sandwich (HC0) standard errors. Class weights, sampling weights and fractional outcomes
-        always get them.
+        Ask for sandwich (HC0) standard errors. Class weights, sampling weights and shares that are not
+        binomial counts always get them. One that too few rows support is withheld.
     confidence : float, default=0.95
         The coverage of the odds ratios' limits.
     reference : label, default=None
-        The class that a multinomial model's other classes are compared with; by default the first.
+        The class that the others are compared with, in a binary or multinomial model. By default it is the
+        first: in the declared order of a pandas categorical or a polars Enum, and otherwise in sorted order.
 
     Returns
     -------
@@ -71,36 +96,47 @@ def summary(
     array([0.333, 9.   ])
     """
     check_scalar(confidence, "confidence", Real, min_val=0, max_val=1, include_boundaries="neither")
+    check_choice(weights)
     fitted = read_fitted(model, X, y, sample_weight, offset)
-    if reference is not None and (fitted.kind != MULTINOMIAL or reference not in fitted.classes):
-        raise ValueError(f"reference must be a class of a multinomial model; got {reference!r}.")
+    order, weighting = order_classes(fitted, y, reference), read_weighting(fitted, weights, robust)
+    result = empty_summary(fitted, order, confidence)
+    if sample_weight is not None:
+        result.weights = weighting.meaning
     try:
-        return _summarise(
-            fitted, 0 if reference is None else fitted.classes.index(reference), robust, confidence
-        )
+        _fill(result, fitted, order, weighting, bool(robust))
     except FloatingPointError:
         raise non_finite_error(fitted.X, fitted.names) from None
+    return result
 
 
-def _summarise(fitted: Fitted, reference: int, robust: bool, confidence: float) -> Summary:
-    result = _layout(fitted, reference, confidence)
-    if obstacle := _obstacle(fitted):
+def _fill(result: Summary, fitted: Fitted, order: list[int], weighting: Weighting, robust: bool) -> None:
+    obstacle = _obstacle(fitted)
+    if not obstacle and fitted.bounded and (fitted := without_idle_bounds(fitted)).bounded:
+        obstacle = "No tests: a bound holds a coefficient back. Refit without lower_bounds and upper_bounds."
+    if obstacle:
         result.notes.append(obstacle)
+    elif weighting.meaning is None:
+        raise ambiguity_error(fitted)
     else:
         _require_memory(len(result.names))
-    solution = None
+    model, status = fitted.model, None
     if fitted.kind != ONE_VS_REST and not fitted.averaged:
-        options = fitted.options if obstacle else replace(fitted.options, tol=_POLISH)
-        solution = fit_point(fitted.objective, options, *fitted.strength, fitted.model)
+        if obstacle:
+            solution = fit_point(fitted.objective, fitted.options, *fitted.strength, model)
+        else:
+            solution = polish(fitted)
         if not is_as_promised(fitted, (solution.coef, solution.intercept)):
             warn(_OTHER_DATA)
             result.notes.append(_OTHER_DATA)
-    if solution is None or result.notes:
-        _add_estimates(result, fitted, fitted.model, reference)
-    else:
-        _add_estimates(result, fitted, (solution.coef, solution.intercept), reference)
-        _add_tests(result, fitted, solution, reference, robust)
-    return result
+        elif not obstacle:
+            model, status = (solution.coef, solution.intercept), solution.status
+    add_estimates(result, fitted, model, order)
+    if fitted.kind == ONE_VS_REST:
+        return
+    has_constant = fitted.objective.fit_intercept or holds_constant(fitted, tested=not obstacle)
+    vars(result).update(describe_fit(fitted, model, weighting, has_constant))
+    if status is not None:
+        _add_tests(result, Equations(fitted, model, order), status, weighting, robust, has_constant)
 
 
 def _obstacle(fitted: Fitted) -> str | None:
@@ -109,8 +145,6 @@ def _obstacle(fitted: Fitted) -> str | None:
         return "No tests: one-vs-rest models share no likelihood. Fit a multinomial model with alpha=0."
     if fitted.penalised or fitted.averaged:
         return "No tests: the coefficients are penalised, so the usual ones do not hold. Refit with alpha=0."
-    if fitted.bounded:
-        return "No tests: the coefficients are bounded. Refit without lower_bounds and upper_bounds."
     if not fitted.objective.loss.class_totals().all():
         return "No tests: one of the outcomes has no weight, so its odds are zero. Refit without it."
     return None
@@ -122,67 +156,44 @@ def _require_memory(size: int) -> None:
         raise MemoryError(f"Tests of {size:,} coefficients need about {needed / 1e9:,.0f} GB of memory.")
 
 
-def _layout(fitted: Fitted, reference: int, confidence: float) -> Summary:
-    """A summary with its title and the labels of its rows."""
-    classes, outcomes = fitted.classes, None
-    constants, subject = ["intercept"] * fitted.objective.fit_intercept, "odds of the share"
-    if fitted.kind == ORDINAL:
-        constants = [f"{classes[k]}|{classes[k + 1]}" for k in range(len(classes) - 1)]
-        subject = "odds of a higher category"
-    elif fitted.kind == MULTINOMIAL:
-        outcomes, subject = (
-            classes[:reference] + classes[reference + 1 :],
-            f"odds against {classes[reference]}",
+def _add_tests(
+    result: Summary, equations: Equations, status: str, weighting: Weighting, robust: bool, has_constant: bool
+) -> None:
+    fitted, robust = equations.fitted, robust or not weighting.is_likelihood
+    errors = standard_errors(equations, result.columns, weighting.counts if robust else None)
+    _name_undetermined(result, errors)
+    if status in ("separable", "max_iter") and not result.separating:
+        result.notes.append("No tests: no maximum of the likelihood was found. The classes may be separable.")
+        return
+    result.robust = robust
+    result.table = wald_table(result.table["coef"], errors.std_err, result.confidence)
+    if withheld := np.flatnonzero(np.isnan(errors.std_err) & ~errors.undetermined).tolist():
+        names = ", ".join(dict.fromkeys(result.names[row] for row in withheld))
+        result.notes.append(
+            f"Too few rows support a robust error for: {names}. Such errors can be far too small. "
+            "Merge rare levels or drop columns."
+            + " For binomial counts, pass the trials as sample_weight, and leave robust and weights unset."
+            * (fitted.kind == FRACTIONAL)
         )
-    elif fitted.kind == ONE_VS_REST:
-        outcomes, subject = classes, "odds against all other classes"
-    elif classes:
-        subject = f"odds of {classes[1]} against {classes[0]}"
-    names, repeats = constants + fitted.names, len(outcomes or [None])
-    return Summary(
-        title=f"{fitted.kind.capitalize()} logistic regression: {subject}",
-        names=names * repeats,
-        outcomes=outcomes and [outcome for outcome in outcomes for _ in names],
-        columns=np.tile(np.arange(-len(constants), len(fitted.names)).clip(-1), repeats),
-        n_rows=fitted.X.shape[0],
-        confidence=confidence,
-    )
+    if not weighting.is_likelihood:
+        cause = "a fractional outcome" if fitted.kind == FRACTIONAL else "class weights"
+        result.notes.append(
+            f"With {'sampling weights' if weighting.meaning == SAMPLING else cause} the errors are robust, "
+            "and AIC, BIC and the likelihood-ratio test do not hold."
+        )
+    # Where only some rows are separated, the fit is at the likelihood's upper limit, which serves as well.
+    elif not errors.wholly_separated and status != "max_iter":
+        n_observations = weighting.counts.sum()
+        vars(result).update(
+            compare_with_null(fitted, vars(result), errors.rank, n_observations, has_constant)
+        )
+        if weighting.meaning == TRIALS:
+            add_pearson(result, equations, errors.rank)
 
 
-def _exp(values: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return np.exp(values)
-
-
-def _add_estimates(result: Summary, fitted: Fitted, model: Model, reference: int) -> None:
-    coef, intercept = model
-    if fitted.kind == ORDINAL:
-        rows = np.append(-intercept, coef)
-    else:
-        rows = np.column_stack([intercept, coef]) if fitted.objective.fit_intercept else coef
-        if fitted.kind == MULTINOMIAL:
-            rows = np.delete(rows - rows[reference], reference, axis=0)
-    result.table.update(coef=rows.flatten(), odds_ratio=_exp(rows.ravel()))
-    if fitted.kind != ONE_VS_REST:
-        vars(result).update(describe_fit(fitted, model))
-
-
-def _counts(fitted: Fitted) -> np.ndarray:
-    """How many independent observations each row stands for."""
-    weights = fitted.sample_weight
-    if weights is None or fitted.kind == FRACTIONAL or (weights != weights.round()).any():
-        return (fitted.weights > 0).astype(np.float64)
-    return weights * (fitted.weights > 0)
-
-
-def _add_tests(result: Summary, fitted: Fitted, solution: Solution, reference: int, robust: bool) -> None:
-    counts = _counts(fitted)
-    is_likelihood = fitted.kind != FRACTIONAL and np.allclose(fitted.weights, counts, rtol=1e-12, atol=0)
-    robust = bool(robust) or not is_likelihood
-    # A row's gradient is shared equally among its observations.
-    squares = fitted.weights**2 / counts.clip(1) if robust else None
-    equations = Equations(fitted, (solution.coef, solution.intercept), reference)
-    std_err, rank, result.collinear, result.separating = standard_errors(equations, result.columns, squares)
+def _name_undetermined(result: Summary, errors: Errors) -> None:
+    result.collinear, result.separating = errors.collinear, errors.separating
+    result.undetermined = errors.undetermined
     if result.collinear:
         result.notes.append(
             f"Collinear columns: {', '.join(result.collinear)}. Their coefficients are arbitrary and have no "
@@ -193,31 +204,3 @@ def _add_tests(result: Summary, fitted: Fitted, solution: Solution, reference: i
             f"Separating columns: {', '.join(result.separating)}. They predict some rows perfectly, so the "
             "likelihood has no maximum, and coefficients without tests are arbitrary. Drop or merge them."
         )
-    elif solution.status in ("separable", "max_iter"):
-        result.notes.append("No tests: no maximum of the likelihood was found. The classes may be separable.")
-        return
-    if robust and counts.sum() <= rank:
-        result.notes.append("No tests: robust errors need more rows than coefficients.")
-        return
-    result.robust = robust
-    result.table = _wald_table(result.table["coef"], std_err, result.confidence)
-    if not is_likelihood:
-        cause = "a fractional outcome" if fitted.kind == FRACTIONAL else "class weights or sampling weights"
-        result.notes.append(
-            f"With {cause} the errors are robust, and AIC, BIC and the likelihood-ratio test do not hold."
-        )
-    elif not result.separating:
-        vars(result).update(compare_with_null(fitted, vars(result), rank))
-
-
-def _wald_table(coef: np.ndarray, std_err: np.ndarray, confidence: float) -> dict[str, np.ndarray]:
-    z, reach = coef / std_err, ndtri((1 + confidence) / 2) * std_err
-    return {
-        "coef": coef,
-        "std_err": std_err,
-        "z": z,
-        "p_value": 2 * ndtr(-np.abs(z)),
-        "odds_ratio": _exp(coef),
-        "odds_ratio_lower": _exp(coef - reach),
-        "odds_ratio_upper": _exp(coef + reach),
-    }

@@ -9,7 +9,14 @@ import pytest
 from numpy.testing import assert_allclose
 from outcomes import ordered_sample
 
-from fastlogreg import LogisticRegression, LogisticRegressionCV, logistic_path, plot, summary
+from fastlogreg import (
+    FractionalLogisticRegression,
+    LogisticRegression,
+    LogisticRegressionCV,
+    logistic_path,
+    plot,
+    summary,
+)
 
 NAMES = ["_hidden", r"$\broken$", "plain"]
 X, y = ordered_sample(2)
@@ -36,6 +43,14 @@ def test_undetermined_odds_ratios_are_marked(pyplot):
     ax = plot.odds_ratios(summary(LogisticRegression(alpha=0).fit(doubled, y), doubled, y))
     pyplot.show()
     assert [text.get_position()[1] for text in ax.texts] == [2, 3]
+
+
+def test_an_odds_ratio_whose_error_is_withheld_is_still_drawn(pyplot):
+    doses, shares = [[0], [1], [2]], [0.2, 0.6, 0.7]
+    model = FractionalLogisticRegression(alpha=0).fit(doses, shares)
+    ax = plot.odds_ratios(summary(model, doses, shares))
+    pyplot.show()
+    assert_allclose(ax.lines[0].get_xdata(), np.exp(model.coef_))
 
 
 @pytest.mark.parametrize("alphas", [20, [100, 30, 1, 0]])

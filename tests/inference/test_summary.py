@@ -1,49 +1,28 @@
-"""`summary` and `hosmer_lemeshow`, with statsmodels as the reference."""
+"""`summary`, with statsmodels as the reference."""
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from outcomes import ordered_sample
-from scipy import sparse, stats
+from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from statsmodels.miscmodels.ordinal_model import OrderedModel
+from summaries import DESIGN, X, assert_agrees, binary, every_model, may_separate, summarised, y
 
 from fastlogreg import (
     FractionalLogisticRegression,
     LogisticRegression,
     LogisticRegressionCV,
     OrdinalLogisticRegression,
-    hosmer_lemeshow,
     summary,
 )
 
-X, y = ordered_sample(4)
-X, binary = X * [1, 10, 0.1] + [0, 50, 1], (y > 1).astype(int)
-DESIGN, COUNTS = sm.add_constant(X), np.random.default_rng(1).integers(0, 4, len(y))
-every_model = pytest.mark.parametrize(
-    "estimator, y",
-    [
-        (LogisticRegression, binary),
-        (LogisticRegression, y),
-        (OrdinalLogisticRegression, y),
-        (FractionalLogisticRegression, y / 3),
-    ],
-    ids=["binary", "multinomial", "ordinal", "fractional"],
-)
 both_errors = pytest.mark.parametrize("robust, kind", [(False, "nonrobust"), (True, "HC0")])
-
-
-def summarised(model, X, y, weights=None, offset=None, **options):
-    return summary(model.fit(X, y, weights, offset), X, y, weights, offset=offset, **options)
-
-
-def assert_agrees(ours, theirs):
-    for column, values in [("coef", theirs.params), ("std_err", theirs.bse), ("p_value", theirs.pvalues)]:
-        assert_allclose(ours.table[column], values.ravel("F"), rtol=1e-5, atol=1e-7)
 
 
 @both_errors
@@ -80,23 +59,6 @@ def test_ordered_model(robust, kind):
     assert_allclose([ours.aic, ours.lr_statistic, ours.lr_df], [theirs.aic, theirs.llr, 3])
 
 
-@pytest.mark.parametrize(
-    "model, y, weights, total",
-    [
-        (FractionalLogisticRegression(alpha=0), y / 3, None, None),
-        (FractionalLogisticRegression(alpha=0), y / 3, COUNTS + 1, COUNTS + 1),
-        (LogisticRegression(alpha=0), binary, COUNTS + 0.5, COUNTS + 0.5),
-        (LogisticRegression(alpha=0, class_weight={1: 3}), binary, None, 1 + 2 * binary),
-    ],
-)
-def test_shares_and_weights_get_the_robust_errors_of_a_glm(model, y, weights, total):
-    ours = summarised(model, X, y, weights)
-    theirs = sm.GLM(y, DESIGN, sm.families.Binomial(), var_weights=total).fit(cov_type="HC0", tol=1e-12)
-    assert_agrees(ours, theirs)
-    assert_allclose(ours.deviance, theirs.deviance)
-    assert ours.robust and ours.aic is ours.lr_p_value is None
-
-
 @pytest.mark.parametrize("intercept", [True, False])
 def test_offsets(intercept):
     offset = np.sin(np.arange(len(y)))
@@ -107,13 +69,44 @@ def test_offsets(intercept):
         assert_allclose(ours.null_log_likelihood, theirs.llnull)
 
 
-@pytest.mark.parametrize("robust", [False, True])
-@pytest.mark.parametrize("estimator", [LogisticRegression, OrdinalLogisticRegression])
-def test_whole_weights_are_repeated_rows(estimator, robust):
-    weighted = summarised(estimator(alpha=0), X, y, COUNTS, robust=robust)
-    repeated = summarised(estimator(alpha=0), X.repeat(COUNTS, 0), y.repeat(COUNTS), robust=robust)
-    assert_allclose(weighted.to_frame(), repeated.to_frame(), rtol=1e-5)
-    assert_allclose(weighted.bic, repeated.bic)
+@pytest.mark.parametrize("options", [{"alpha": 0}, {"alpha": 0, "multi_class": "multinomial"}, {"alpha": 1}])
+def test_two_classes_take_a_reference(options):
+    result = summarised(
+        LogisticRegression(**options), X, np.where(binary, "case", "control"), reference="control"
+    )
+    assert_allclose(
+        result.to_frame(), summarised(LogisticRegression(**options), X, binary).to_frame(), rtol=1e-5
+    )
+    assert result.title.endswith("odds of case against control")
+
+
+@pytest.mark.parametrize(
+    "declare",
+    [
+        pd.Categorical,
+        lambda labels, levels: pd.Series(pd.Categorical(labels, levels, ordered=True)),
+        lambda labels, levels: pl.Series(labels, dtype=pl.Enum(levels)),
+        lambda labels, levels: pd.DataFrame({"y": pd.Categorical(labels, levels)}),
+        lambda labels, levels: pl.DataFrame({"y": pl.Series(labels, dtype=pl.Enum(levels))}),
+    ],
+)
+@pytest.mark.parametrize("y", [binary, y], ids=["two", "four"])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")
+def test_a_declared_order_gives_the_reference_and_the_rows(declare, y):
+    levels = ["none", "mild", "severe", "fatal"]
+    labels = declare(np.array(levels)[y], ["unused", *levels])
+    for reference in (None, 1):
+        result = summarised(LogisticRegression(alpha=0), X, labels, reference=reference and levels[reference])
+        plain = summarised(LogisticRegression(alpha=0), X, y, reference=reference)
+        assert_allclose(result.to_frame(), plain.to_frame(), rtol=1e-4)
+        assert result.outcomes == (plain.outcomes and [levels[outcome] for outcome in plain.outcomes])
+
+
+def test_a_reference_that_cannot_be_used_is_refused():
+    with pytest.raises(ValueError, match=r"one of the classes \[0, 1\]"):
+        summarised(LogisticRegression(alpha=0), X, binary, reference="0")
+    with pytest.raises(ValueError, match="is ordinal"):
+        summarised(OrdinalLogisticRegression(alpha=0), X, y, reference=0)
 
 
 def test_reference_class_mirrored_model_and_unix_times():
@@ -135,7 +128,7 @@ def test_reference_class_mirrored_model_and_unix_times():
         (LogisticRegressionCV(alphas=3), "alpha=0"),
         (LogisticRegressionCV(alphas=3, refit=False), "alpha=0"),
         (OrdinalLogisticRegression(), "alpha=0"),
-        (LogisticRegression(alpha=0, lower_bounds=0), "lower_bounds"),
+        (LogisticRegression(alpha=0, lower_bounds=0, upper_bounds=0.2), "lower_bounds"),
     ],
 )
 @pytest.mark.parametrize("y", [binary, y], ids=["two", "four"])
@@ -143,6 +136,27 @@ def test_no_tests_for_penalised_or_bounded_models(model, advice, y):
     result = summarised(model, X, y)
     assert list(result.to_frame()) == ["coef", "odds_ratio"] and result.aic is result.lr_p_value is None
     assert len(result.notes) == 1 and advice in str(result)
+
+
+@every_model
+@pytest.mark.parametrize("bounds", [{"lower_bounds": -50}, {"upper_bounds": [9, 9, np.inf]}])
+def test_bounds_that_do_not_bind_keep_the_tests(estimator, y, bounds):
+    bounded, free = summarised(estimator(alpha=0, **bounds), X, y), summarised(estimator(alpha=0), X, y)
+    assert_allclose(bounded.to_frame(), free.to_frame(), rtol=1e-4)
+    assert bounded.aic == pytest.approx(free.aic) and bounded.notes == free.notes
+
+
+def test_a_bound_that_all_classes_can_move_away_from_does_not_bind():
+    result = summarised(LogisticRegression(alpha=0, lower_bounds=0), X, y)
+    assert_agrees(result, sm.MNLogit(y, DESIGN).fit(disp=0))
+
+
+@pytest.mark.parametrize("tol", [1e-4, 0.1])
+@pytest.mark.parametrize("gap", [-1e-3, 1e-3])
+def test_a_bound_binds_however_slightly(gap, tol):
+    limit = sm.Logit(binary, DESIGN).fit(disp=0).params[1] + gap
+    result = summarised(LogisticRegression(alpha=0, tol=tol, upper_bounds=[limit, 9, 9]), X, binary)
+    assert ("p_value" in result.table) == (gap > 0)
 
 
 @every_model
@@ -164,25 +178,31 @@ def test_collinear_columns_are_named_and_the_rest_keep_their_errors(estimator, y
     assert result.lr_df == plain.lr_df
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@may_separate
 @every_model
 def test_separating_columns_are_named(estimator, y):
     rare = np.isin(np.arange(len(y)), np.flatnonzero(y == 0)[:3])
     result = summarised(estimator(alpha=0), np.c_[X, rare], y)
-    assert (result.collinear, result.separating, result.lr_p_value) == ([], ["x3"], None)
+    assert (result.collinear, result.separating) == ([], ["x3"])
     rest = summarised(estimator(alpha=0), X[~rare], y[~rare])
     assert_allclose(result.table["std_err"][result.columns != 3], rest.table["std_err"], rtol=1e-5)
     assert np.isnan(result.table["p_value"][result.columns == 3]).all()
+    if estimator is not FractionalLogisticRegression:  # at the limit, the separated rows have no loss
+        whole = summarised(estimator(alpha=0), X, y)
+        extra = (result.columns == 3).sum()
+        assert_allclose(result.aic, rest.aic + 2 * extra)
+        assert_allclose(result.lr_statistic, 2 * (rest.log_likelihood - whole.null_log_likelihood))
+        assert result.lr_df == whole.lr_df + extra
     hidden = summarised(estimator(alpha=0), np.c_[X, X[:, 0] + rare], y)
     assert hidden.separating == ["x0", "x3"]
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@may_separate
 @pytest.mark.parametrize("estimator", [LogisticRegression, OrdinalLogisticRegression])
 @pytest.mark.parametrize("cuts", [[0], [-1, 1]])
 def test_complete_separation_leaves_no_test(estimator, cuts):
     result = summarised(estimator(alpha=0), X, np.digitize(X[:, 0], cuts))
-    assert result.separating == ["x0"] and np.isnan(result.table["p_value"]).all()
+    assert result.separating == ["x0"] and np.isnan(result.table["p_value"]).all() and result.aic is None
 
 
 def test_a_class_without_weight_is_not_blamed_on_the_columns():
@@ -207,22 +227,3 @@ def test_a_pipeline_supplies_names_which_stay_text():
     result = summary(pipeline.fit(frame, binary), frame, binary)
     assert result.names == ["intercept", "kind_b", "<b>size"] and "p_value" in str(result)
     assert "&lt;b&gt;size" in result._repr_html_() and "<b>" not in result._repr_html_()
-
-
-def test_hosmer_lemeshow_follows_its_definition():
-    proba = LogisticRegression(alpha=0).fit(X, binary).predict_proba(X)
-    groups = pd.DataFrame({"y": binary, "p": proba[:, 1]}).groupby(pd.qcut(proba[:, 1], 10, labels=False))
-    positives, rows = groups.sum().to_numpy(), groups.size().to_numpy()[:, None]
-    expected = stats.chisquare(*np.vstack([positives, rows - positives]).T, ddof=11)
-    result = hosmer_lemeshow(np.array(["no", "yes"])[binary], proba)
-    assert_allclose([result.statistic, result.p_value], expected)
-    assert (result.df, hosmer_lemeshow(binary, proba, held_out=True).df) == (8, 10)
-
-
-def test_hosmer_lemeshow_keeps_ties_together():
-    proba = np.array([0.2, 0.4, 0.6, 0.8])[COUNTS]
-    assert hosmer_lemeshow(binary, proba).to_frame()["rows"].tolist() == np.bincount(COUNTS).tolist()
-    with pytest.raises(ValueError, match="tied"):
-        hosmer_lemeshow(binary, np.full(len(y), 0.5))
-    with pytest.raises(ValueError, match=r"\[0, 1\]"):
-        hosmer_lemeshow(binary, X[:, 0])

@@ -1,0 +1,33 @@
+"""The statistics of successes out of trials (McCullagh and Nelder 1989, "Generalized linear models", 4.4).
+
+With s successes in n trials of probability p, a row's log-likelihood is log C(n, s) minus its weighted loss,
+and its term in Pearson's statistic is (s - n p)^2 / (n p (1 - p)).
+"""
+
+import numpy as np
+from scipy.special import chdtrc, gammaln
+
+from fastlogreg.inference.equations import Equations
+from fastlogreg.inference.fitted import Fitted
+from fastlogreg.inference.report import Summary
+
+
+def log_binomial_coefficients(fitted: Fitted) -> float:
+    trials = fitted.weights
+    successes = (trials * fitted.objective.loss.targets).round()
+    return float((gammaln(trials + 1) - gammaln(successes + 1) - gammaln(trials - successes + 1)).sum())
+
+
+def add_pearson(result: Summary, equations: Equations, rank: int) -> None:
+    present = equations.fitted.weights > 0
+    trials, residuals = equations.fitted.weights[present], equations.residuals()[present, 0]
+    variances = equations.curvatures()[present, 0].clip(1e-300)
+    statistic, degrees = float(trials @ (residuals**2 / variances)), len(trials) - rank
+    result.pearson_chi2, result.df_residual = statistic, degrees
+    # The statistic is only near its chi-squared distribution if rows have several trials.
+    if degrees > 0 and np.median(trials) >= 5 and chdtrc(degrees, statistic) < 0.001 and not result.robust:
+        result.notes.append(
+            f"Pearson's statistic is {statistic / degrees:.3g} times its degrees of freedom: the rows vary "
+            "more than binomial counts do, so these errors are too small. Add the missing terms, or pass "
+            'weights="sampling" for robust errors.'
+        )
