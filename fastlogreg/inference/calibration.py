@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
-from sklearn.utils import check_array, check_scalar
+from sklearn.utils import check_array, check_consistent_length, check_scalar
 
-from fastlogreg.estimators.inputs import read_labels
+from fastlogreg.estimators.inputs import encode_classes
 from fastlogreg.estimators.logistic import LogisticRegression
+from fastlogreg.inference.reference import declared_levels
 from fastlogreg.inference.tables import Displayed
 
 
@@ -46,7 +47,8 @@ def hosmer_lemeshow(
     Parameters
     ----------
     y : array-like of shape (n_samples,)
-        Labels of two classes. The later in sorted order is the positive one.
+        Labels of two classes. The later in sorted order is the positive one. Held-out rows may all have one
+        outcome, if it is 1 or True (positive), 0, -1 or False, or a level of a categorical that has two.
     proba : array-like of shape (n_samples,) or (n_samples, 2)
         The probability of the positive class, or what `predict_proba` returns.
     groups : int, default=10
@@ -69,9 +71,8 @@ def hosmer_lemeshow(
     """
     check_scalar(groups, "groups", Integral, min_val=1 if held_out else 3)
     proba = _read_probabilities(proba)
-    classes, labels = read_labels(y, proba, LogisticRegression())
-    if len(classes) != 2:
-        raise ValueError(f"The Hosmer-Lemeshow test needs two classes, but y has {len(classes)}.")
+    labels = _read_outcomes(y, held_out)
+    check_consistent_length(labels, proba)
     table = _tabulate(labels, proba, min(groups, len(proba)))
     rows, observed, expected = table["rows"], table["observed"], table["expected"]
     df = len(rows) - (0 if held_out else 2)
@@ -81,6 +82,26 @@ def hosmer_lemeshow(
     with np.errstate(divide="ignore"):  # an outcome that was called impossible refutes the model
         terms = np.divide(squares, expected * (1 - expected / rows), np.zeros(len(rows)), where=squares > 0)
     return HosmerLemeshow(float(terms.sum()), float(chdtrc(df, terms.sum())), df, table)
+
+
+def _read_outcomes(y: ArrayLike, held_out: bool) -> np.ndarray:
+    """1 for each row of the positive class, and 0 for the others."""
+    classes, labels = encode_classes(y, LogisticRegression())
+    if len(classes) > 2:
+        raise ValueError(f"The Hosmer-Lemeshow test needs two classes, but y has {len(classes)}.")
+    if len(classes) == 2:
+        return labels
+    only, levels = classes.tolist()[0], declared_levels(y)
+    if not held_out:
+        raise ValueError(
+            f"Every label is {only!r}, so no model was fitted on these rows. Pass held_out=True."
+        )
+    if len(levels) != 2 and only not in (-1, 0, 1):
+        raise ValueError(
+            f"Every label is {only!r}, which does not tell whether that is the positive class. "
+            "Pass booleans, as in y == model.classes_[1]."
+        )
+    return np.full(len(labels), only == (max(levels) if len(levels) == 2 else 1), np.intp)
 
 
 def _read_probabilities(proba: ArrayLike) -> np.ndarray:
