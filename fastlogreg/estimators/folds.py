@@ -3,9 +3,7 @@
 A fold is the whole of X with its held-out rows at weight zero, so X is never copied.
 """
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from functools import partial
 from itertools import product
 from threading import Event
 
@@ -14,6 +12,7 @@ import numpy as np
 from fastlogreg.estimators.diagnostics import Outcome
 from fastlogreg.estimators.problem import Part, Problem
 from fastlogreg.estimators.progress import Progress
+from fastlogreg.estimators.workers import run_side_by_side
 from fastlogreg.objective import as_design, thread_count
 from fastlogreg.path import Model, fit_path
 
@@ -51,17 +50,16 @@ class FoldPaths:
     def fit(self, progress: Progress) -> None:
         problem = self.problem
         paths = list(product(range(len(self.folds)), range(len(self.l1_ratios))))
-        with self._workers(len(paths)) as run:
-            for index in range(problem.n_parts):
-                part = problem.part(index)
-                tasks = [(part, (index, *path), progress) for path in paths]
-                for outcomes in run(self._fit_path, *zip(*tasks, strict=True)):
-                    self.outcomes += outcomes
+        workers = self._share_threads(len(paths))
+        for index in range(problem.n_parts):
+            part = problem.part(index)
+            tasks = [partial(self._fit_path, part, (index, *path), progress) for path in paths]
+            for outcomes in run_side_by_side(tasks, workers, self._abandoned):
+                self.outcomes += outcomes
         self.coefs = self.coefs.astype(np.result_type(*self._dtypes), copy=False)
 
-    @contextmanager
-    def _workers(self, n_paths: int) -> Iterator[Callable]:
-        """A `map` over paths. The threads that run paths, times the threads of each, stay within n_jobs."""
+    def _share_threads(self, n_paths: int) -> int:
+        """How many paths to run at once. That, times the threads of each, stays within n_jobs."""
         X, threads = self.problem.X, thread_count(self.problem.estimator.n_jobs)
         workers = min(threads, n_paths)
         self._design = self.problem.design
@@ -70,15 +68,9 @@ class FoldPaths:
             or X.size * self.coefs.shape[-2] < _FEWEST_ENTRIES
             or X.size * X.dtype.itemsize > _MOST_BYTES
         ):
-            yield map
-            return
+            return 1
         self._design = as_design(X, threads // workers)
-        pool = ThreadPoolExecutor(workers)
-        try:
-            yield pool.map
-        finally:  # after Ctrl-C or an error, answer at once and let each worker stop at its next strength
-            self._abandoned.set()
-            pool.shutdown(wait=False, cancel_futures=True)
+        return workers
 
     def _fit_path(self, part: Part, place: tuple[int, int, int], progress: Progress) -> list[Outcome]:
         problem, (_, fold, ratio) = self.problem, place

@@ -1,5 +1,7 @@
 """The function that solvers minimise: design matrix, losses and penalty, summed over blocks of rows."""
 
+import threadpoolctl
+
 from fastlogreg.objective.design import Design
 from fastlogreg.objective.labels import encode_labels
 from fastlogreg.objective.layouts import as_design
@@ -9,7 +11,10 @@ from fastlogreg.objective.penalty import Penalty
 from fastlogreg.objective.prediction import predict
 from fastlogreg.objective.pruning import pruned
 from fastlogreg.objective.structure import check_compressed
+from fastlogreg.objective.thread_limits import ThreadController
 from fastlogreg.objective.threads import thread_count
+
+threadpoolctl.register(ThreadController)
 
 __all__ = [
     "BinaryLoss",

@@ -26,12 +26,19 @@ cdef extern from "<thread>" nogil:
 cdef extern from "<chrono>" nogil:
     double seconds "std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count"()
 
+cdef extern from *:
+    """
+    // By this symbol threadpoolctl tells the module from other libraries whose file has the same name.
+    extern "C" Py_EXPORTED_SYMBOL void fastlogreg_thread_pool() {}
+    """
+
 cdef double LANE_COST = 20e3  # the least work that repays a hand-over to another thread
 cdef double IDLE_SECONDS = 2e-3
 cdef double SIGNAL_SECONDS = 0.1
 
 cdef atomic[int] in_use, workers, unclaimed, unfinished, cancelled
 cdef PyObject* shared_task
+cdef Py_ssize_t thread_limit = 0  # 0 means none
 
 
 cdef class Task:
@@ -156,12 +163,26 @@ def _cores(affinity):
     return joblib.cpu_count()
 
 
-cpdef int thread_count(n_jobs=None) except -1:
-    """The threads to use, given CPU affinity and quota, OMP_NUM_THREADS, and n_jobs in joblib's meaning."""
+cdef int available_threads() except -1:
+    """As many as CPU affinity and quota, and OMP_NUM_THREADS, allow."""
     cdef int allowed = _cores(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None)
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if limit.isdecimal() and int(limit):
         allowed = min(allowed, int(limit))
+    return allowed
+
+
+def limit_threads(Py_ssize_t limit):
+    """Limit the whole process. threadpoolctl lifts a limit by setting the full count, so that means none."""
+    global thread_limit
+    thread_limit = limit if 0 < limit < available_threads() else 0
+
+
+cpdef int thread_count(n_jobs=None) except -1:
+    """The threads to use, given those available, `limit_threads`, and n_jobs in joblib's meaning."""
+    cdef int allowed = available_threads()
+    if 0 < thread_limit < allowed:
+        allowed = <int> thread_limit
     if n_jobs is None:
         return allowed
     return max(1, min(allowed, n_jobs if n_jobs > 0 else allowed + 1 + n_jobs))

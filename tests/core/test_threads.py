@@ -3,10 +3,13 @@
 import _thread
 import multiprocessing
 import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import threadpoolctl
 from numpy.testing import assert_array_equal
 from optimality import Problem
 from problems import LAYOUTS, make_data, solve_problem
@@ -51,3 +54,47 @@ def test_thread_limits(monkeypatch):
     assert [thread_count(n_jobs) for n_jobs in (1, -1, -2, 10**6)] == [1, cores, max(cores - 1, 1), cores]
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert thread_count(-1) == 1
+
+
+@pytest.mark.skipif(thread_count() < 2, reason="needs two cores")
+@pytest.mark.parametrize("user_api", [None, "openmp"])
+def test_threadpoolctl_limits_every_thread_of_the_process(user_api):
+    cores = thread_count()
+    with threadpoolctl.threadpool_limits(1, user_api), ThreadPoolExecutor(1) as pool:
+        assert thread_count(2) == pool.submit(thread_count).result() == 1
+        limited = fit()
+    assert thread_count() == cores
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMP_NUM_THREADS", "1")
+        assert_array_equal(limited, fit())
+        with threadpoolctl.threadpool_limits(cores, user_api):
+            assert thread_count() == 1
+    assert thread_count() == cores  # the count that threadpoolctl restored did not become a limit
+
+
+def test_threadpoolctl_lists_the_pool_once():
+    pools = [pool for pool in threadpoolctl.threadpool_info() if pool["internal_api"] == "fastlogreg"]
+    assert [pool["num_threads"] for pool in pools] == [thread_count()]
+
+
+@pytest.mark.parametrize("launch", ["threading.Thread(target=late).start()", "atexit.register(late)"])
+def test_cross_validation_after_the_main_thread_has_ended(launch):
+    script = f"""if True:
+        import atexit, threading
+        import numpy as np
+        from fastlogreg import LogisticRegressionCV
+        X = np.random.default_rng(0).normal(size=(4000, 15))
+
+        def search():
+            return LogisticRegressionCV(alphas=2, n_jobs=2, verbose=1).fit(X, X[:, 0] > X[::-1, 1]).coef_
+
+        def late():
+            if threading.current_thread() is not threading.main_thread():
+                threading.main_thread().join()
+            print((search() == early).all())
+
+        early = search()
+        {launch}
+    """
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+    assert result.stdout.strip() == "True", result.stderr
