@@ -62,11 +62,17 @@ class Hooks:
 def _route(problem: Problem, metadata: dict[str, Any]) -> Any:
     """Each hook's metadata. As in scikit-learn, `sample_weight` includes the class weights."""
     weights = problem.part(0).weights if problem.n_parts == 1 else problem.sample_weight
+    if not hasattr(problem.estimator, "_get_manual_callback_params"):  # 1.9 routes nothing to callbacks
+        if metadata:
+            raise TypeError(
+                f"{type(problem.estimator).__name__}.fit got unexpected argument(s) {set(metadata)}. "
+                "Routing metadata to callbacks needs scikit-learn 1.10."
+            )
+        given = None if weights is None else {"sample_weight": weights}
+        return {"on_fit_task_begin": given, "on_fit_task_end": given}
     if get_config()["enable_metadata_routing"]:
         return process_routing(problem.estimator, "fit", sample_weight=weights, **metadata).callback
-    if hasattr(problem.estimator, "_get_manual_callback_params"):
-        return problem.estimator._get_manual_callback_params(weights)
-    return {hook: {"sample_weight": weights} for hook in ("on_fit_task_begin", "on_fit_task_end")}  # 1.9
+    return problem.estimator._get_manual_callback_params(weights)
 
 
 @contextmanager

@@ -96,3 +96,26 @@ def test_metadata_that_nothing_takes_is_refused():
         LogisticRegression().fit(X, y, spam=1)
     with sklearn.config_context(enable_metadata_routing=True), pytest.raises(TypeError, match="spam"):
         LogisticRegression().fit(X, y, spam=1)
+
+
+@pytest.mark.skipif(parse_version(sklearn.__version__).release[:2] != (1, 9), reason="the hooks of 1.9")
+@pytest.mark.parametrize("routing", [False, True])
+def test_the_first_callbacks_get_their_weights_with_or_without_routing(routing):
+    seen = []
+
+    class Listener:
+        def setup(self, estimator, context):
+            pass
+
+        teardown = setup
+
+        def on_fit_task_begin(self, estimator, context, *, metadata=None):
+            seen.append(metadata["sample_weight"])
+
+        on_fit_task_end = on_fit_task_begin
+
+    with sklearn.config_context(enable_metadata_routing=routing):
+        model = LogisticRegression().set_callbacks(Listener()).fit(X, y, counts())
+        assert_array_equal(seen, [counts()] * (2 + 2 * model.n_iter_[0]))
+        with pytest.raises((TypeError, ValueError), match="spam"):
+            model.fit(X, y, spam=1)
