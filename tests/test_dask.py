@@ -9,6 +9,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from cluster import local_client
 from numpy.testing import assert_allclose, assert_array_equal
 from optimality import Problem
 from problems import make_data
@@ -21,7 +22,6 @@ from fastlogreg import LogisticRegression, LogisticRegressionCV
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
-distributed = pytest.importorskip("distributed")
 
 UNEVEN = (0, 250, 1, 0, 149, 200, 0)
 
@@ -200,13 +200,7 @@ class TestCluster:
     @pytest.fixture(scope="class")
     @classmethod
     def client(cls):
-        with (
-            distributed.LocalCluster(
-                n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            ) as cluster,
-            distributed.Client(cluster) as client,
-        ):  # fmt: skip
+        with local_client() as client:
             yield client
 
     @pytest.mark.parametrize(("n_classes", "l1_ratio"), [(2, 0), (3, 0.5)])

@@ -3,7 +3,8 @@
 The estimator imports this package when it meets such input.
 """
 
+from fastlogreg.dask.loading import load_together
 from fastlogreg.dask.prediction import accuracy, predict_lazily
 from fastlogreg.dask.problem import ChunkedProblem
 
-__all__ = ["ChunkedProblem", "accuracy", "predict_lazily"]
+__all__ = ["ChunkedProblem", "accuracy", "load_together", "predict_lazily"]

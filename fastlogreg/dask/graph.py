@@ -12,8 +12,8 @@ import numpy as np
 from dask.core import flatten
 from dask.delayed import Delayed
 
-from fastlogreg.estimators.inputs import unmasked
-from fastlogreg.estimators.problem import is_dask
+from fastlogreg.estimators.containers import is_dask
+from fastlogreg.estimators.missing import unmasked
 
 _FAN_IN = 8  # results that one task combines
 
@@ -82,7 +82,9 @@ class Graph:
         if np.isscalar(values):
             return [self.add(partial(np.full, length, values)) for length in wanted]
         keys = self.blocks(values)
-        return self.aligned(self.map(_as_array, keys), self.lengths(values, keys), wanted, name)
+        return self.aligned(
+            self.map(partial(_as_array, name), keys), self.lengths(values, keys), wanted, name
+        )
 
     def lengths(self, values: Any, keys: list) -> Sequence[int]:
         """The rows in each block, at the cost of a round if Dask does not know them."""
@@ -104,8 +106,8 @@ def block_length(block: Any) -> int:
     return np.shape(block)[0]
 
 
-def _as_array(block: Any) -> np.ndarray:
-    return np.asarray(unmasked(block))
+def _as_array(name: str, block: Any) -> np.ndarray:
+    return np.asarray(unmasked(block, name))
 
 
 def _joined(slices: list[slice], *blocks: np.ndarray) -> np.ndarray:

@@ -9,10 +9,13 @@ from scipy import sparse
 from fastlogreg.dask import chunks
 from fastlogreg.dask.chunks import Recipe, Survey, Tally
 from fastlogreg.dask.graph import Graph, check_features
+from fastlogreg.dask.row_order import check_row_order
 from fastlogreg.estimators import inputs
 from fastlogreg.estimators.callbacks import has_callbacks
 from fastlogreg.estimators.containers import FLOAT32, FLOAT64
+from fastlogreg.estimators.footprint import Footprint
 from fastlogreg.estimators.problem import Part, Problem
+from fastlogreg.memory import ALWAYS_GRANTED, require_memory
 from fastlogreg.objective import Objective
 from fastlogreg.objective.chunked import ChunkedDesign, ChunkedObjective
 from fastlogreg.path import Model
@@ -29,6 +32,7 @@ class ChunkedProblem(Problem):
 
     def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> None:
         _check_request(estimator, X, y)
+        check_row_order(X, y=y, sample_weight=sample_weight, offset=offset)
         self.graph = graph = Graph()
         features, targets = graph.blocks(X), graph.blocks(y)
         weights = [None] * len(targets)
@@ -55,7 +59,15 @@ class ChunkedProblem(Problem):
         super().__init__(estimator, rows, np.tile(classes, 2), np.r_[self.lightest, totals - self.lightest])
         self.feature_names = surveys[0].names
         if offset is not None:
-            self.offset = np.zeros((rows.shape[0], self.n_outputs))
+            self.offset = np.broadcast_to(0.0, (rows.shape[0], self.n_outputs))
+
+    def check_footprint(self, n_rows: int, n_features: int) -> Footprint | None:
+        """The solver runs here and holds no rows. A worker holds one chunk's, so it is asked about those."""
+        chunk = Footprint(max(self.lengths), n_features, self.n_outputs // self.n_parts, 1, 8)
+        footprint = super().check_footprint(0, n_features)
+        if (needed := chunk.least_bytes(0)) > ALWAYS_GRANTED:
+            self.graph.compute([self.graph.add(partial(require_memory, needed, chunk.cause()))])
+        return footprint
 
     def _total(self, index: int, question: Any, combine: Any, chosen: slice = slice(None)) -> Any:
         """One round, which combines the answers of the chosen chunks' objectives for one part."""

@@ -29,6 +29,10 @@ def _library(container: Any, class_name: str) -> str | None:
     return kind.__module__.partition(".")[0] if kind.__name__ == class_name else None
 
 
+def is_dask(values: Any) -> bool:
+    return type(values).__module__.startswith("dask.")
+
+
 def plain_matrix(X: Any) -> tuple[Any, list[str] | None] | None:
     """X in a form that `as_design` reads, and its column names. Float data is not copied or scanned."""
     if type(X) is np.ndarray:

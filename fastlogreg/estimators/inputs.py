@@ -4,7 +4,9 @@ Nothing here changes an estimator or the caller's arrays. X is never scanned for
 advance: the kernels notice them for free, and `non_finite_error` then finds the column.
 """
 
+import sys
 from copy import copy
+from importlib import import_module
 from math import inf
 from typing import Any
 
@@ -15,11 +17,20 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from fastlogreg.estimators.containers import FLOAT32, FLOAT64, Encoded, plain_labels, plain_matrix
+from fastlogreg.estimators.containers import FLOAT32, FLOAT64, Encoded, is_dask, plain_labels, plain_matrix
+from fastlogreg.estimators.missing import refuse_missing_labels, unmasked
 from fastlogreg.objective import check_compressed
 from fastlogreg.path import Model
 
 _ARRAY_RULES = {"accept_sparse": ("csr", "csc"), "dtype": (FLOAT64, FLOAT32), "ensure_all_finite": False}
+
+
+def in_memory(X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Any, ...]:
+    """The same four, with any Dask collections loaded in such a way that their rows stay paired."""
+    given = X, y, sample_weight, offset
+    if "dask" in sys.modules and any(map(is_dask, given)):
+        return import_module("fastlogreg.dask").load_together(*given)
+    return given
 
 
 def read_features(X: Any, estimator: Any = None) -> tuple[Any, list[str] | None]:
@@ -49,7 +60,7 @@ def read_new_features(X: Any, estimator: Any, n_features: int) -> Any:
 def _safe_to_convert(X: Any) -> Any:
     """SciPy's conversions trust the indices that they are given, and NumPy's drop a mask."""
     if not sparse.issparse(X):
-        return unmasked(X)
+        return unmasked(X, "X")
     if X.ndim == 2 and X.format in ("csr", "csc"):
         check_compressed(X)
         return X if X.dtype in (FLOAT64, FLOAT32) else X.copy()  # astype may sort indices in place
@@ -58,10 +69,6 @@ def _safe_to_convert(X: Any) -> Any:
     if X.format == "bsr":
         copy(X).check_format(full_check=True)
     return X
-
-
-def unmasked(values: Any) -> Any:
-    return values.astype(FLOAT64).filled(np.nan) if np.ma.is_masked(values) else values
 
 
 def _aligned(X: Any) -> Any:
@@ -114,8 +121,7 @@ def read_labels(y: Any, X: Any, estimator: Any) -> Encoded:
 def encode_classes(y: Any, estimator: Any) -> Encoded:
     if encoded := plain_labels(y):
         return encoded
-    if y is not None and not sparse.issparse(y) and _has_missing_label(y):
-        raise ValueError("Input y contains NaN or another missing value.")
+    refuse_missing_labels(y)
     y = validate_data(copy(estimator), y=y)
     if encoded := plain_labels(y):
         return encoded
@@ -125,20 +131,9 @@ def encode_classes(y: Any, estimator: Any) -> Encoded:
     return np.unique(y, return_inverse=True)
 
 
-def _has_missing_label(y: Any) -> bool:
-    """scikit-learn would drop a mask, turn a list's NaN into the text "nan", or fail to sort None."""
-    if np.ma.is_masked(y):
-        return True
-    labels = np.asarray(y, dtype=object if isinstance(y, (list, tuple)) else None)
-    return labels.dtype == object and any(
-        label is None or type(label).__name__ == "NAType" or (isinstance(label, float) and label != label)
-        for label in labels.flat
-    )
-
-
 def read_encoded_targets(y: Any, X: Any, n_outputs: int) -> np.ndarray:
     """Numbers in [0, 1] for one row of coefficients; otherwise each sample's row, from 0 to K - 1."""
-    targets = np.asarray(unmasked(y))
+    targets = np.asarray(unmasked(y, "y"))
     if targets.shape != X.shape[:1]:
         raise ValueError(f"y has shape {targets.shape}, expected {X.shape[:1]}: one entry per row of X.")
     if targets.dtype.kind in "biuf" and targets.min() >= 0 and targets.max() <= max(n_outputs - 1, 1):
@@ -154,13 +149,15 @@ def read_encoded_targets(y: Any, X: Any, n_outputs: int) -> np.ndarray:
 
 def read_weights(sample_weight: Any, X: Any) -> np.ndarray:
     """Finite float64 weights, one per row and not all zero."""
-    weights = sample_weight.to_numpy() if hasattr(sample_weight, "to_numpy") else sample_weight
+    weights = sample_weight.to_numpy() if type(sample_weight).__name__ == "Series" else sample_weight
     if type(weights) is np.ndarray and weights.shape == X.shape[:1] and weights.dtype.kind in "biuf":
         weights = np.ascontiguousarray(weights, FLOAT64)
         if weights.flags.aligned and 0 < np.add.reduce(weights) < inf:
             return weights
     weights = np.require(
-        _check_sample_weight(unmasked(sample_weight), X, dtype=np.float64), FLOAT64, ["C", "A"]
+        _check_sample_weight(unmasked(sample_weight, "sample_weight"), X, dtype=np.float64),
+        FLOAT64,
+        ["C", "A"],
     )
     if not np.isfinite(weights.sum()):
         raise ValueError("Input sample_weight contains NaN or infinity, or its sum overflows.")
@@ -184,7 +181,7 @@ def read_numbers(values: Any, name: str, shape: tuple[int, ...], meaning: str, f
     if np.shape(values) != shape:
         raise ValueError(f"{name} has shape {np.shape(values)}, expected {shape}: {meaning}.")
     array = check_array(
-        unmasked(values), dtype=FLOAT64, ensure_2d=False, ensure_all_finite=finite, input_name=name
+        unmasked(values, name), dtype=FLOAT64, ensure_2d=False, ensure_all_finite=finite, input_name=name
     )
     return np.require(array, FLOAT64, ["C", "A"])
 
@@ -231,7 +228,16 @@ def read_fitted_model(estimator: Any) -> Model:
     except AttributeError:
         check_is_fitted(estimator, ["coef_", "intercept_"])
         raise
-    return read_model(coef, intercept)
+    model = read_model(coef, intercept)
+    classes = getattr(estimator, "classes_", None)  # scores and probabilities can do without them
+    if classes is not None and (
+        len(classes) < 2 or len(model[0]) != (len(classes) if len(classes) > 2 else 1)
+    ):
+        raise ValueError(
+            f"coef_ has {len(model[0])} row(s), but classes_ has {len(classes)} label(s). "
+            "Two classes need one row, and more need a row each."
+        )
+    return model
 
 
 def read_model(coef: Any, intercept: Any) -> Model:
@@ -278,5 +284,5 @@ def read_fold(rows: Any, n_rows: int) -> np.ndarray:
 
 def read_numeric_targets(y: Any, estimator: Any) -> np.ndarray:
     """Finite floats in one dimension."""
-    y = validate_data(copy(estimator), y=unmasked(y))
+    y = validate_data(copy(estimator), y=unmasked(y, "y"))
     return check_array(y, dtype=(FLOAT64, FLOAT32), ensure_2d=False, input_name="y")

@@ -10,10 +10,16 @@ from numpy.typing import ArrayLike
 from scipy.special import log_expit, log_softmax
 from sklearn.metrics import accuracy_score
 
-from fastlogreg.estimators.containers import FLOAT32, plain_labels
-from fastlogreg.estimators.inputs import non_finite_error, read_fitted_model, read_new_features, read_offset
+from fastlogreg.estimators.containers import FLOAT32, is_dask, plain_labels
+from fastlogreg.estimators.inputs import (
+    in_memory,
+    non_finite_error,
+    read_fitted_model,
+    read_new_features,
+    read_offset,
+)
+from fastlogreg.estimators.missing import refuse_missing_labels
 from fastlogreg.estimators.params import MIRRORED, ONE_VS_REST, read_scheme
-from fastlogreg.estimators.problem import is_dask
 from fastlogreg.objective import as_design, predict
 
 _FLOAT32_MAX = float(np.finfo(FLOAT32).max)
@@ -84,6 +90,8 @@ class PredictionMixin(OffsetMixin):
             return _dask().predict_lazily(partial(self._predict, link=link), X, offset)
         coef, intercept = read_fitted_model(self)
         n_outputs, n_features = coef.shape
+        if offset is not None:
+            X, _, _, offset = in_memory(X, None, None, offset)
         X = read_new_features(X, self, n_features)
         if offset is not None or self._needs_offset:
             offset = self._offset_for(offset, X.shape[0], n_outputs)
@@ -194,8 +202,10 @@ class PredictionMixin(OffsetMixin):
             The weighted share of rows that are classified correctly.
         """
         if is_dask(X):
-            return _dask().accuracy(self.predict(X, offset), y, sample_weight)
+            return _dask().accuracy(self.predict, X, y, sample_weight, offset)
+        X, y, sample_weight, offset = in_memory(X, y, sample_weight, offset)
         predicted = self._with_offset(offset).predict(X)
         if sample_weight is None and (truth := _plain_truth(y, predicted, self.classes_)) is not None:
             return int(np.count_nonzero(truth == predicted)) / len(truth)
+        refuse_missing_labels(y)
         return accuracy_score(y, predicted, sample_weight=sample_weight)

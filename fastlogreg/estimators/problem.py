@@ -8,11 +8,16 @@ import numpy as np
 
 from fastlogreg.estimators import inputs, params
 from fastlogreg.estimators.containers import FLOAT32, FLOAT64
+from fastlogreg.estimators.containers import is_dask as is_dask
+from fastlogreg.estimators.footprint import Footprint
 from fastlogreg.estimators.params import MIRRORED, ONE_VS_REST, SOFTMAX
 from fastlogreg.estimators.weights import one_vs_rest_weights, row_weights
-from fastlogreg.objective import BinaryLoss, Design, Objective, SoftmaxLoss, as_design
+from fastlogreg.memory import require_memory
+from fastlogreg.objective import BinaryLoss, Design, Objective, SoftmaxLoss, as_design, pruned
 from fastlogreg.path import Model, Monitor, Options, fit_point
 from fastlogreg.solvers import Solution
+
+_FEW_NUMBERS = 1e6  # per row or feature, and class; a fit with fewer is not asked whether it fits in memory
 
 
 @dataclass(slots=True)
@@ -41,10 +46,6 @@ class Part:
         return replace(self, weights=weights.astype(FLOAT64, copy=False))
 
 
-def is_dask(values: Any) -> bool:
-    return type(values).__module__.startswith("dask.")
-
-
 def read_feature_options(estimator: Any, options: Options, n_features: int) -> None:
     """Add the estimator's penalty factors and bounds to `options`."""
     if estimator.penalty_factor is not None:
@@ -64,11 +65,12 @@ class Problem:
     """
 
     __slots__ = (
-        "X", "classes", "design", "estimator", "feature_names", "fit_intercept", "labels", "n_outputs",
-        "n_parts", "offset", "options", "sample_weight", "scheme",
+        "X", "classes", "design", "estimator", "feature_names", "fit_intercept", "footprint", "labels",
+        "n_outputs", "n_parts", "offset", "options", "sample_weight", "scheme",
     )  # fmt: skip
 
     def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> None:
+        X, y, sample_weight, offset = inputs.in_memory(X, y, sample_weight, offset)
         X, self.feature_names = inputs.read_features(X, estimator)
         self.estimator, self.X, self.fit_intercept = estimator, X, bool(estimator.fit_intercept)
         self.design = as_design(X, estimator.n_jobs)
@@ -77,6 +79,7 @@ class Problem:
         self.scheme = params.read_scheme(estimator, n_classes)
         self.n_outputs = 1 if n_classes == 2 else n_classes
         self.n_parts = n_classes if self.scheme == ONE_VS_REST else 1
+        self.footprint = self.check_footprint(*X.shape)
         self.sample_weight = None if sample_weight is None else inputs.read_weights(sample_weight, X)
         self.offset = None if offset is None else inputs.read_offset(offset, X.shape[0], self.n_outputs)
         self.options = options = params.read_options(estimator, X.dtype == FLOAT32)
@@ -86,6 +89,17 @@ class Problem:
                 None if values is None else 2 * values
                 for values in (self.offset, options.lower, options.upper)
             )
+
+    def check_footprint(self, n_rows: int, n_features: int) -> Footprint | None:
+        """Refuse a model that no penalty would let fit in memory. A small one needs no footprint."""
+        if (n_rows + n_features) * self.n_outputs < _FEW_NUMBERS:
+            return None
+        footprint = Footprint(n_rows, n_features, self.n_outputs, self.n_parts, self.X.dtype.itemsize)
+        self.require_room(footprint, n_features if type(self.X) is np.ndarray else 0)
+        return footprint
+
+    def require_room(self, footprint: Footprint, n_solved: int) -> None:
+        require_memory(footprint.least_bytes(n_solved), footprint.cause())
 
     def part(self, index: int) -> Part:
         class_weight, weights = self.estimator.class_weight, self.sample_weight
@@ -130,10 +144,18 @@ class Problem:
         alpha, l1_ratio = self.strength(alpha, l1_ratio)
         try:
             objective = self.objective(index)
+            if self.footprint and not index:  # the penalty decides how many sparse columns can be left out
+                options = self.options
+                smaller = pruned(objective, alpha * l1_ratio, options.factor, options.lower, options.upper)
+                self.require_room(self.footprint, len(smaller[0]) if smaller else objective.n_features)
             start = start or self.own_start(index, objective, alpha, l1_ratio)
             return fit_point(objective, self.options, alpha, l1_ratio, start, monitor)
         except FloatingPointError:
             raise self.non_finite_error() from None
+        except MemoryError as error:
+            if self.footprint and type(error) is not MemoryError:  # NumPy's own, which names no cause
+                raise MemoryError(f"{error}. {self.footprint.cause()}") from None
+            raise
 
     def own_start(self, index: int, objective: Objective, alpha: float, l1_ratio: float) -> Model | None:
         """A start that the solvers could not find for themselves."""

@@ -39,6 +39,14 @@ def test_an_assembled_model_takes_its_link_from_the_parameters_and_a_fitted_one_
     assert_array_equal(rebuilt.predict_proba(X), fitted.set_params(multi_class="auto").predict_proba(X))
 
 
+@every_method
+@pytest.mark.parametrize(("n_rows", "n_classes"), [(1, 3), (2, 3), (4, 3), (3, 2), (2, 2), (1, 1)])
+def test_coefficients_that_disagree_with_the_classes(method, n_rows, n_classes):
+    model = assembled(np.ones((n_rows, 4)), np.zeros(n_rows), np.arange(n_classes))
+    with pytest.raises(ValueError, match=f"coef_ has {n_rows} row.*classes_ has {n_classes} label"):
+        getattr(model, method)(X)
+
+
 def test_a_score_of_zero_predicts_the_first_class():
     model = LogisticRegression().fit(X, y)
     model.predict(X)
