@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
-from onnx import ModelProto, NodeProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from fastlogreg import LogisticRegression, LogisticRegressionCV, __version__
 from fastlogreg.estimators.inputs import read_fitted_model
@@ -25,7 +25,7 @@ def to_onnx(model: LogisticRegression, dtype: DTypeLike = np.float32) -> ModelPr
     model : LogisticRegression or LogisticRegressionCV
         Fitted without an offset.
     dtype : {numpy.float32, numpy.float64}, default=numpy.float32
-        The type of the input, of the arithmetic and of the probabilities.
+        The type of the input and of the probabilities. The arithmetic is always float64, like the model's.
 
     Returns
     -------
@@ -105,7 +105,7 @@ def _nodes(
 
     def step(operation: str, *operands: Any, output: str = "", **attributes: Any) -> str:
         inputs = [
-            value if isinstance(value, str) else constant(np.asarray(value, dtype)) for value in operands
+            value if isinstance(value, str) else constant(np.asarray(value, np.float64)) for value in operands
         ]
         nodes.append(helper.make_node(operation, inputs, [output or next(names)], **attributes))
         return nodes[-1].output[0]
@@ -113,13 +113,12 @@ def _nodes(
     def constant(array: np.ndarray) -> str:
         return step("Constant", value=numpy_helper.from_array(array))
 
-    rows = step("Cast", features, to=helper.np_dtype_to_tensor_dtype(dtype))
+    # On uncentred columns such as dates a score is the small difference of large terms, which float32 loses.
+    rows = step("Cast", features, to=TensorProto.DOUBLE)
     scores = step("Add", step("MatMul", rows, coef.T), intercept)
     step("Gather", constant(_labels(model)), step("ArgMax", scores, axis=1, keepdims=0), output=outputs[0])
-    if raw_scores:
-        step("Identity", scores, output=outputs[1])
-    else:
-        step("Softmax", _logits(step, scores, scheme), axis=1, output=outputs[1])
+    result = scores if raw_scores else step("Softmax", _logits(step, scores, scheme), axis=1)
+    step("Cast", result, to=helper.np_dtype_to_tensor_dtype(dtype), output=outputs[1])
     return nodes
 
 

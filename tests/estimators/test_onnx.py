@@ -29,7 +29,7 @@ def skl2onnx():
 
 @both_class_counts
 @both_estimators
-@pytest.mark.parametrize(("dtype", "atol"), [(np.float32, 1e-4), (np.float64, 1e-10)])
+@pytest.mark.parametrize(("dtype", "atol"), [(np.float32, 1e-6), (np.float64, 1e-10)])
 @pytest.mark.parametrize(
     "settings", [{"solver": "newton-cholesky"}, {"solver": "liblinear"}, {"multi_class": "multinomial"}]
 )
@@ -42,12 +42,41 @@ def test_labels_and_probabilities(estimator, n_classes, dtype, atol, settings):
     assert_allclose(probabilities, model.predict_proba(rows), atol=atol)
 
 
+def dated(n_classes):
+    """Dates as yyyymmdd, in the form that float32 can hold."""
+    X, y = sample(n_classes)
+    X[:, 0] = 20240115 + 8 * X[:, 0]
+    return X.astype(np.float32), y
+
+
+@both_class_counts
+@pytest.mark.parametrize("multi_class", ["ovr", "multinomial"])
+def test_uncentred_columns_agree_with_the_model(n_classes, multi_class):
+    X, y = dated(n_classes)
+    model = LogisticRegression(multi_class=multi_class).fit(X.astype(float), y)
+    labels, probabilities = run(export.to_onnx(model), X)
+    assert probabilities.dtype == np.float32
+    assert_array_equal(labels, model.predict(X))
+    assert_allclose(probabilities, model.predict_proba(X), atol=1e-6)
+
+
+def test_uncentred_columns_through_skl2onnx(skl2onnx):
+    X, y = dated(2)
+    model = LogisticRegression().fit(X.astype(float), y)
+    graph = skl2onnx.to_onnx(model, X[:1], options={"zipmap": False})
+    assert_allclose(run(graph, X)[1], model.predict_proba(X), atol=1e-6)
+
+
 def test_what_cannot_be_exported():
     X, y = sample()
     with pytest.raises(ValueError, match="offset"):
         export.to_onnx(LogisticRegression().fit(X, y, offset=X[:, 0]))
     with pytest.raises(ValueError, match="float32 or float64"):
         export.to_onnx(LogisticRegression().fit(X, y), int)
+    mismatched = LogisticRegression().fit(X, y)
+    mismatched.classes_ = np.arange(3)
+    with pytest.raises(ValueError, match="classes_ has 3"):
+        export.to_onnx(mismatched)
     with pytest.raises(TypeError, match="register_converters"):
         export.to_onnx(make_pipeline(LogisticRegression()).fit(X, y))
 
