@@ -12,16 +12,16 @@ from fastlogreg.estimators.diagnostics import Outcome, warn_unless_converged
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.progress import progress_bar
+from fastlogreg.grid import default_grid
 from fastlogreg.objective import BinaryLoss, Objective, SoftmaxLoss, as_design
-from fastlogreg.path import Model, empty_model, fit_path
+from fastlogreg.path import Model, fit_path
 
 _PATH_CONSTRAINTS = params.CONSTRAINTS | {
     "alphas": params.CV_CONSTRAINTS["alphas"],
-    "eps": [Interval(Real, 0, 1, closed="right")],
+    "eps": [Interval(Real, 0, 1, closed="right"), None],
     "l1_ratio": [Interval(Real, 0, 1, closed="both")],
     "solver": [StrOptions(params.ALGORITHMS)],
 }
-_LEAST_GRID_RATIO = 1e-3  # a ridge never empties the model, so its grid is that of this L1 ratio
 
 
 class LogisticPath(NamedTuple):
@@ -38,7 +38,7 @@ def logistic_path(
     *,
     l1_ratio: float = 1.0,
     alphas: int | ArrayLike = 100,
-    eps: float = 1e-3,
+    eps: float | None = None,
     sample_weight: ArrayLike | None = None,
     offset: ArrayLike | None = None,
     class_weight: dict | str | None = None,
@@ -67,9 +67,10 @@ def logistic_path(
         1 is lasso, 0 is ridge, and anything between is an elastic net.
     alphas : int or array-like, default=100
         The strengths, or how many to space logarithmically, from the least at which every penalised
-        coefficient is zero. Below ``l1_ratio=0.001`` the grid is that of 0.001.
-    eps : float, default=1e-3
-        The last strength of that grid over the first.
+        coefficient is zero. Below ``l1_ratio=0.001`` the grid starts where that of 0.001 does.
+    eps : float, default=None
+        The last strength of that grid over the first. By default the grid ends where every column, whatever
+        its units, has had its chance and the fit no longer improves, or where 99% of the loss is gone.
     sample_weight, offset : array-like, default=None
         As in `LogisticRegression.fit`.
     class_weight, fit_intercept, penalty_factor, lower_bounds, upper_bounds
@@ -107,9 +108,7 @@ def logistic_path(
         objective = problem.part(0).objective(problem.design, problem.fit_intercept)
         if not isinstance(alphas, Integral):
             return _trace(problem, objective, params.read_alphas(alphas), float(l1_ratio), None)
-        start, strongest = empty_model(objective, problem.options)
-        # If nothing can enter the model, every strength gives the same fit.
-        grid = (strongest or 1.0) / max(l1_ratio, _LEAST_GRID_RATIO) * np.geomspace(1, eps, int(alphas))
+        grid, start = default_grid(objective, problem.options, float(l1_ratio), int(alphas), eps)
         return _trace(problem, objective, grid, float(l1_ratio), start)
     except FloatingPointError:
         raise problem.non_finite_error() from None
@@ -169,6 +168,7 @@ def loss_and_gradient(
     >>> round(loss, 4), coef_gradient, intercept_gradient
     (1.3863, array([-1.]), 0.0)
     """
+    X, y, sample_weight, _ = inputs.in_memory(X, y, sample_weight, None)
     X, names = inputs.read_features(X)
     model = inputs.read_model(coef, intercept)
     n_outputs, n_features = model[0].shape

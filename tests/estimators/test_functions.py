@@ -47,9 +47,9 @@ def test_every_point_is_the_plain_fit(n_classes, options):
         assert_allclose(gap if n_classes == 2 else gap - gap.mean(axis=0), 0, atol=1e-5)
 
 
-def test_the_default_grid_and_a_listed_one():
+def test_a_grid_of_a_given_depth_and_a_listed_one():
     X, y = sample()
-    path = logistic_path(X.astype(np.float32), y)
+    path = logistic_path(X.astype(np.float32), y, eps=1e-3)
     assert path.coefs.shape == (100, 1, 4) and path.coefs.dtype == np.float32
     assert_allclose(path.alphas / path.alphas[0], np.logspace(0, -3, 100))
     listed = logistic_path(X, y, alphas=[1, 1e4, 0])
