@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike
 from sklearn import get_config, linear_model
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import _raise_for_params, process_routing
+from sklearn.utils.validation import check_is_fitted
 
 from fastlogreg.estimators.diagnostics import Outcome, warn_unless_converged
 from fastlogreg.estimators.folds import Fold, FoldPaths
-from fastlogreg.estimators.inputs import read_fold
+from fastlogreg.estimators.inputs import in_memory, read_fold
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.params import (
     CV_CONSTRAINTS,
@@ -22,7 +23,8 @@ from fastlogreg.estimators.params import (
 )
 from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.progress import Progress, progress_bar
-from fastlogreg.estimators.scoring import score_folds, scorer_for
+from fastlogreg.estimators.scorers import informed, scorer_for
+from fastlogreg.estimators.scoring import score_folds
 from fastlogreg.estimators.selection import choose
 from fastlogreg.path import Model
 
@@ -56,7 +58,8 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         The folds. By default there are five, stratified and unshuffled.
     scoring : str, callable or None, default="warn"
         What to select by. Left unset it is the log loss, while `score` gives the accuracy. None means
-        accuracy for both. Scorers see the classes encoded as 0 to K - 1.
+        accuracy for both. Labels mean what they do in y. A scorer given by name, or any of scikit-learn's
+        metrics without a `pos_label`, takes ``classes_[1]`` as positive.
     selection : {"best", "1se"}, default="best"
         "1se" takes the strongest penalty that scores within one standard error of the best, at the best
         L1 ratio.
@@ -288,7 +291,14 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
             score_params["sample_weight"] = sample_weight
         if get_config()["enable_metadata_routing"]:
             score_params = process_routing(self, "score", **score_params).scorer.score
-        return self._get_scorer()(self._with_offset(offset), X, y, **score_params)
+        if read_scoring(self, "accuracy") == "accuracy":
+            return super().score(X, y, score_params.get("sample_weight"), offset)
+        check_is_fitted(self, "classes_")
+        X, y, weights, offset = in_memory(X, y, score_params.get("sample_weight"), offset)
+        if weights is not None:
+            score_params = {**score_params, "sample_weight": weights}
+        scorer = informed(self._get_scorer(), np.asarray(self.classes_), score_params, in_fold=False)
+        return scorer(self._with_offset(offset), X, y, **score_params)
 
     def _get_scorer(self) -> Any:
         return scorer_for(read_scoring(self, "accuracy"))

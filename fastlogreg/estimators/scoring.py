@@ -1,18 +1,16 @@
 """The held-out score of every model that cross-validation fitted."""
 
-from copy import copy
-from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
-from sklearn.metrics import get_scorer
-from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import _check_method_params
 
 from fastlogreg.estimators.folds import FoldPaths
 from fastlogreg.estimators.logistic import LogisticRegression
-from fastlogreg.estimators.problem import Part
+from fastlogreg.estimators.params import ONE_VS_REST
+from fastlogreg.estimators.problem import Part, Problem
+from fastlogreg.estimators.scorers import informed, needs_own_labels, scorer_for, takes_weights
+from fastlogreg.estimators.weights import row_weights
 from fastlogreg.objective import predict
 
 _MOST_MARGINS = 2**19  # held at once, unless a single model has more
@@ -40,22 +38,37 @@ _ROW_SCORES = {"neg_log_loss": _log_likelihoods, "accuracy": _hits}
 def score_folds(paths: FoldPaths, scoring: Any, metadata: dict[str, Any]) -> np.ndarray:
     """Scores of shape (parts, folds, ratios, strengths). NaN marks a test set that weighs nothing.
 
-    `metadata` is what routing sends to the scorer.
+    `metadata` is what routing sends to the scorer. One-vs-rest scores each class, as 1, against the rest,
+    as 0. The user has no label for the rest, so a scorer that needs the user's labels is shown the parts
+    together, and they share its scores.
     """
-    scores = np.full(paths.n_iter.shape, np.nan)
-    for index in range(paths.problem.n_parts):
-        part = paths.problem.part(index)
+    problem, scores = paths.problem, np.full(paths.n_iter.shape, np.nan)
+    direct = isinstance(scoring, str) and scoring in _ROW_SCORES
+    scorer = None if direct else scorer_for(scoring)
+    together = problem.n_parts > 1 and not direct and needs_own_labels(scorer, metadata)
+    for index in range(1 if together else problem.n_parts):
+        part, parts = (
+            (_whole(problem), slice(None)) if together else (problem.part(index), slice(index, index + 1))
+        )
         for fold, (_, test) in enumerate(paths.folds):
             if part.weights is not None and not part.weights[test].sum():
                 continue
-            coefs = paths.coefs[index, fold].reshape(-1, *paths.coefs.shape[-2:])
-            if isinstance(scoring, str) and scoring in _ROW_SCORES:
-                scores[index, fold].flat = _score_directly(paths, part, test, coefs, scoring)
+            coefs = np.concatenate(paths.coefs[parts, fold], axis=-2)
+            coefs = coefs.reshape(-1, *coefs.shape[-2:])
+            if direct:
+                found = _score_directly(paths, part, test, coefs, scoring)
             else:
-                scores[index, fold].flat = _score_by_scorer(
-                    paths, part, test, coefs, scorer_for(scoring), metadata
-                )
+                found = _score_by_scorer(paths, part, test, coefs, scorer, metadata)
+            scores[parts, fold] = found.reshape(scores.shape[2:])
     return scores
+
+
+def _whole(problem: Problem) -> Part:
+    """The targets of all the classes at once."""
+    class_weight, weights = problem.estimator.class_weight, problem.sample_weight
+    if class_weight is not None:
+        weights = row_weights(class_weight, (problem.classes, problem.labels), weights)
+    return Part(problem.labels, len(problem.classes), weights, problem.offset)
 
 
 def _score_directly(
@@ -76,46 +89,28 @@ def _score_directly(
 
 def _score_by_scorer(
     paths: FoldPaths, part: Part, test: np.ndarray, coefs: np.ndarray, scorer: Any, metadata: dict[str, Any]
-) -> list[float]:
+) -> np.ndarray:
     problem = paths.problem
-    if part.weights is not None and _takes_weights(scorer, problem.sample_weight is not None):
+    classes = _classes_shown(problem, part, needs_own_labels(scorer, metadata))
+    if part.weights is not None and takes_weights(scorer, problem.sample_weight is not None):
         metadata = {**metadata, "sample_weight": part.weights}
     metadata = _check_method_params(problem.X, metadata, test)
-    X, labels = problem.X[test], part.labels[test].astype(np.intp)
+    X, labels = problem.X[test], classes.take(part.labels[test])
     model = LogisticRegression(n_jobs=problem.estimator.n_jobs)
     model = model._with_offset(None if part.offset is None else part.offset[test])
-    model.classes_ = np.arange(part.n_classes)
-    scorer, scores = _knowing_all_labels(scorer, model.classes_), []
+    model.classes_ = classes
+    if problem.scheme == ONE_VS_REST and part.n_classes > 2:
+        model._scheme = ONE_VS_REST
+    scorer, scores = informed(scorer, classes, metadata, in_fold=True), []
     for (ratio, strength), point in zip(np.ndindex(paths.n_iter.shape[2:]), coefs, strict=True):
         model.alpha, model.l1_ratio = paths.alphas[strength], paths.l1_ratios[ratio]
         model.coef_, model.intercept_ = paths.model(point)
         scores.append(scorer(model, X, labels, **metadata))
-    return scores
+    return np.array(scores, np.float64)
 
 
-def _takes_weights(scorer: Any, sample_weight_given: bool) -> bool:
-    """Class weights alone are not forced on a metric that has no use for weights."""
-    if get_config()["enable_metadata_routing"]:
-        return bool(get_routing_for_object(scorer).consumes("score", ["sample_weight"]))
-    parameters = signature(getattr(scorer, "_score_func", scorer)).parameters.values()
-    return sample_weight_given or any(
-        parameter.name == "sample_weight" or parameter.kind is Parameter.VAR_KEYWORD
-        for parameter in parameters
-    )
-
-
-def _knowing_all_labels(scorer: Any, labels: np.ndarray) -> Any:
-    """A test set may lack a class, so metrics that accept the full list are given it."""
-    if not hasattr(scorer, "_score_func") or "labels" not in signature(scorer._score_func).parameters:
-        return scorer
-    informed = copy(scorer)
-    informed._kwargs = {"labels": labels, **scorer._kwargs}
-    return informed
-
-
-def scorer_for(scoring: Any) -> Any:
-    """The scorer for `scoring`. A name cannot state routing requests, so it requests the sample weights."""
-    scorer = get_scorer(scoring)
-    if isinstance(scoring, str) and get_config()["enable_metadata_routing"]:
-        scorer.set_score_request(sample_weight=True)
-    return scorer
+def _classes_shown(problem: Problem, part: Part, own_labels: bool) -> np.ndarray:
+    """The user's classes, or numbers in place of text where that makes no difference: they score faster."""
+    if own_labels or (problem.n_parts == 1 and problem.classes.dtype.kind in "iuf"):
+        return problem.classes
+    return np.arange(part.n_classes)
