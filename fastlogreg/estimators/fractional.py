@@ -130,4 +130,5 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, offset: ArrayLike | None = None
     ) -> float:
         """Return the R squared of the predictions."""
+        X, y, sample_weight, offset = inputs.in_memory(X, y, sample_weight, offset)
         return r2_score(y, self.predict(X, offset), sample_weight=sample_weight)

@@ -11,10 +11,11 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import _raise_for_params
 
 from fastlogreg.estimators.callbacks import Hooks, fit_hooks, has_callbacks
+from fastlogreg.estimators.containers import is_dask
 from fastlogreg.estimators.diagnostics import warn_unless_converged
 from fastlogreg.estimators.params import CONSTRAINTS, read_strength, starts_warm
 from fastlogreg.estimators.prediction import PredictionMixin
-from fastlogreg.estimators.problem import Problem, is_dask
+from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.progress import Progress, progress_bar
 from fastlogreg.estimators.stamp import VersionStampMixin
 from fastlogreg.path import Model, Monitor

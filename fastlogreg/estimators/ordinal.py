@@ -9,9 +9,9 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 
-from fastlogreg.estimators.categories import Categories, read_ordered_labels
+from fastlogreg.estimators import inputs
+from fastlogreg.estimators.categories import Categories, matches, read_ordered_labels, weigh_rows
 from fastlogreg.estimators.single_score import SingleScoreModel
-from fastlogreg.estimators.weights import row_weights
 from fastlogreg.objective import OrdinalLoss
 
 _OUT_OF_REACH = 1e30  # the threshold of a first or last category that weighs nothing
@@ -42,7 +42,8 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
     categories_ : ndarray of shape (n_classes,)
         The labels from lowest to highest.
     classes_ : ndarray of shape (n_classes,)
-        The labels in sorted order, which is that of the columns of `predict_proba`.
+        The labels in the order of the columns of `predict_proba`: sorted if they are all numbers or all
+        text, and otherwise as in `categories_`.
     coef_ : ndarray of shape (n_features,)
         The coefficients.
     thresholds_ : ndarray of shape (n_classes - 1,)
@@ -106,7 +107,7 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         """The loss knows only the categories that have weight."""
         classes, labels, ranks = read_ordered_labels(y, X, self)
         if self.class_weight is not None:
-            weights = row_weights(self.class_weight, (classes, labels), weights)
+            weights = weigh_rows(self.class_weight, (classes, labels), weights)
         order = np.argsort(ranks)
         totals = np.bincount(labels, weights, len(classes))[order]
         if totals.min() < 0:
@@ -137,7 +138,7 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         """Between thresholds a < b, P = sigmoid(b - z) sigmoid(z - a) (1 - exp(a - b)): nothing cancels."""
         scores, dtype = self._scores(X, offset)
         edges = np.concatenate([[-np.inf], self.thresholds_, [np.inf]])
-        ranks = np.argsort(self.categories_)
+        ranks = np.array(list(map(self.categories_.tolist().index, self.classes_.tolist())))
         lower, upper = edges[ranks], edges[ranks + 1]
         logs = log_expit(upper - scores[:, None])
         logs += log_expit(scores[:, None] - lower)
@@ -163,11 +164,11 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, offset: ArrayLike | None = None
     ) -> float:
         """Return the weighted share of rows whose class is predicted exactly."""
+        X, y, sample_weight, offset = inputs.in_memory(X, y, sample_weight, offset)
         predicted = self.predict(X, offset)
-        if predicted.dtype.kind == "f":  # accuracy_score refuses labels such as 2.5
-            return accuracy_score(
-                np.ones(len(predicted), bool), np.ravel(y) == predicted, sample_weight=sample_weight
-            )
+        if predicted.dtype.kind in "fO" and not all(isinstance(label, str) for label in self.classes_):
+            # accuracy_score refuses labels such as 2.5, intervals, and numbers mixed with text.
+            y, predicted = np.ones(len(predicted), bool), matches(y, predicted)
         return accuracy_score(y, predicted, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:

@@ -31,6 +31,7 @@ class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
     """A subclass supplies the loss, and converts between its attributes and the solvers' intercepts."""
 
     _parameter_constraints = params.SINGLE_SCORE_CONSTRAINTS
+    _auto_request_sample_weight = True  # under metadata routing, as scikit-learn's own estimators do
     coef_: np.ndarray
     fit_intercept: bool
     n_jobs: int | None
@@ -88,6 +89,7 @@ class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
             The fitted estimator.
         """
         alpha, l1_ratio = params.read_strength(self)
+        X, y, sample_weight, offset = inputs.in_memory(X, y, sample_weight, offset)
         X, names = inputs.read_features(X, self)
         objective, options, outcome = training = self._read_training(X, y, sample_weight, offset)
         start = self._current_model(training) if params.starts_warm(self) else None
@@ -110,6 +112,8 @@ class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
         """X @ coef_ + offset in float64, and the dtype that predictions should have."""
         check_is_fitted(self, "coef_")
         model = inputs.read_model(self.coef_, 0.0)
+        if offset is not None:
+            X, _, _, offset = inputs.in_memory(X, None, None, offset)
         X = inputs.read_new_features(X, self, model[0].shape[1])
         if offset is not None or self._needs_offset:
             offset = self._offset_for(offset, X.shape[0], 1)

@@ -4,18 +4,23 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from outcomes import ordered_sample
 from scipy import optimize, sparse
 from scipy.special import expit
 from sklearn.metrics import log_loss
+from sklearn.model_selection import KFold, cross_validate
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fastlogreg import FractionalLogisticRegression, LogisticRegression, OrdinalLogisticRegression
+from fastlogreg import FractionalLogisticRegression, LogisticRegression, OrdinalLogisticRegression, summary
 
 X, y = ordered_sample(3)
 LEVELS = ["low", "medium", "high"]
 WORDS = np.array(LEVELS)[y]
+MIXED = [1, 0.5, "2+"]
+BINS = pd.cut(pd.Series(y), [-1, 0, 1, 2])
 # With wider bounds, the same checks pass.
 OUT_OF_BOUNDS = [
     "check_fit_score_takes_y", "check_estimators_overwrite_params", "check_dont_overwrite_parameters",
@@ -109,6 +114,16 @@ def test_every_ordinal_solver_reaches_an_independent_optimum(shape, ratio, limit
         (10 * y - 3, None),
         (2 - y, [2, 1, 0]),
         (y / 2, [0, 0.5, 1]),
+        (BINS, None),
+        (BINS.to_frame(), None),
+        (BINS.tolist(), None),
+        (np.asarray(BINS), BINS.cat.categories),
+        (pd.cut(y, 7), None),
+        (pd.Categorical.from_codes(y, [0, 1, "2+"], ordered=True), None),
+        (pd.Categorical.from_codes(y, pd.period_range("2020", periods=3, freq="Y"), ordered=True), None),
+        (pd.Categorical.from_codes(y, pd.date_range("2020", periods=3), ordered=True), None),
+        ([MIXED[code] for code in y], MIXED),
+        (2 - y, [2, 1, 0, "none"]),
     ],
 )
 def test_every_way_to_give_the_order(labels, categories):
@@ -117,6 +132,21 @@ def test_every_way_to_give_the_order(labels, categories):
     assert_allclose(model.coef_, plain.coef_)
     assert_array_equal(model.predict(X), model.categories_[plain.predict(X)])
     assert model.score(X, labels) == plain.score(X, y)
+    assert model.score(X, labels, y + 1) == pytest.approx(plain.score(X, y, y + 1))
+    assert_array_equal(model.classes_[model.predict_proba(X).argmax(axis=1)], model.predict(X))
+
+
+@pytest.mark.parametrize("labels", [BINS, pd.Series(pd.Categorical.from_codes(y, MIXED, ordered=True))])
+def test_odd_levels_stay_the_users_own(labels):
+    levels = labels.cat.categories.tolist()
+    model = OrdinalLogisticRegression(alpha=0, class_weight={levels[2]: 2}).fit(X, labels)
+    plain = OrdinalLogisticRegression(alpha=0, class_weight={2: 2}).fit(X, y)
+    assert model.categories_.tolist() == model.classes_.tolist() == levels
+    assert_allclose(model.predict_proba(X), plain.predict_proba(X))
+    model, plain = (OrdinalLogisticRegression(alpha=0).fit(X, outcome) for outcome in (labels, y))
+    assert_allclose(summary(model, X, labels).table["z"], summary(plain, X, y).table["z"])
+    scores = [cross_validate(model, X, outcome, cv=KFold(3))["test_score"] for outcome in (labels, y)]
+    assert_allclose(*scores)
 
 
 def test_probabilities_follow_the_formula_and_suit_scikit_learns_metrics():
@@ -135,6 +165,12 @@ def test_probabilities_follow_the_formula_and_suit_scikit_learns_metrics():
         (OrdinalLogisticRegression(), pd.Series(WORDS, dtype="category"), "no order"),
         (OrdinalLogisticRegression(categories=LEVELS[:2]), WORDS, "'high'"),
         (OrdinalLogisticRegression(categories=LEVELS * 2), WORDS, "twice"),
+        (OrdinalLogisticRegression(), pd.cut(y, [0, 1, 2]), "missing"),
+        (OrdinalLogisticRegression(), BINS[1:], "inconsistent numbers"),
+        (OrdinalLogisticRegression(), pd.cut(y, 1), "one class"),
+        (OrdinalLogisticRegression(categories=[0, 1, "2+"]), y, r"holds \[2\]"),
+        (OrdinalLogisticRegression(categories=[[0, 1, 2]]), y, "flat lists"),
+        (OrdinalLogisticRegression(categories=MIXED, class_weight={7: 2}), np.array(MIXED, "O")[y], "weight"),
         (OrdinalLogisticRegression(solver="liblinear"), y, "solver"),
         (FractionalLogisticRegression(), y, "outside target_bounds"),
         (FractionalLogisticRegression(target_bounds=(2, 0)), y, "low < high"),
@@ -170,3 +206,17 @@ def test_weighted_shares_are_binomial_counts():
     counts = FractionalLogisticRegression(target_bounds=(10, 30)).fit(X, 10 + 10 * y, sample_weight=2)
     trials = LogisticRegression().fit(np.vstack([X, X]), np.r_[y > 0, y > 1])
     assert_allclose(counts.predict(X), 10 + 20 * trials.predict_proba(X)[:, 1])
+
+
+@pytest.mark.skipif("enable_metadata_auto_requests" not in sklearn.get_config(), reason="needs 1.10")
+@pytest.mark.parametrize(
+    "model", [OrdinalLogisticRegression(), FractionalLogisticRegression(target_bounds=(0, 2))]
+)
+def test_routed_weights_need_no_request(model):
+    weights, train, test = 1 + y * (X[:, 0] > 0), np.arange(0, len(y), 2), np.arange(1, len(y), 2)
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = cross_validate(
+            make_pipeline(model), X, y, cv=[(train, test)], params={"sample_weight": weights}
+        )
+    expected = model.fit(X[train], y[train], weights[train]).score(X[test], y[test], weights[test])
+    assert_allclose(routed["test_score"], expected)
