@@ -1,11 +1,74 @@
 """Seeded problems with the awkward features of real data."""
 
+from dataclasses import dataclass
+
+import judge
 import numpy as np
-from optimality import Problem
 from scipy import sparse
+from scipy.special import expit, softmax
 
 from fastlogreg.objective import BinaryLoss, Objective, Penalty, SoftmaxLoss, as_design
 from fastlogreg.solvers import solve
+
+
+@dataclass
+class Problem:
+    """y holds class numbers or, for one row of coefficients, any targets in [0, 1]."""
+
+    X: object
+    y: np.ndarray
+    alpha: float = 1.0
+    l1_ratio: float = 0.0
+    weights: np.ndarray | None = None
+    fit_intercept: bool = True
+    offset: np.ndarray | None = None
+    factor: np.ndarray | None = None
+    lower: np.ndarray | None = None
+    upper: np.ndarray | None = None
+    intercept_scaling: float | None = None
+
+    def excess(self, coef, intercept):
+        """(F - F*) / F*, with F* the lowest objective that the independent judge finds."""
+        X = np.asarray(self.X.toarray() if sparse.issparse(self.X) else self.X, float)
+        coef, intercept = np.asarray(coef, float), np.asarray(intercept, float)
+        factor, lower, upper = (
+            np.full(X.shape[1], default) if values is None else values
+            for values, default in ((self.factor, 1), (self.lower, -np.inf), (self.upper, np.inf))
+        )
+        assert (lower <= coef).all() and (coef <= upper).all(), "outside the bounds"
+        free = self.fit_intercept and self.intercept_scaling is None
+        if self.fit_intercept and not free:  # the intercept is the coefficient of a constant column
+            X, coef = (
+                np.c_[X, np.full(len(X), self.intercept_scaling)],
+                np.c_[coef, intercept / self.intercept_scaling],
+            )
+            factor, lower, upper, intercept = (
+                np.r_[factor, 1],
+                np.r_[lower, -np.inf],
+                np.r_[upper, np.inf],
+                0 * intercept,
+            )
+        weights = np.ones(len(X)) if self.weights is None else self.weights
+        offset = np.zeros((len(X), len(coef))) if self.offset is None else self.offset.reshape(len(X), -1)
+        rows = weights > 0
+        restated = judge.Problem(
+            "softmax" if len(coef) > 1 else "sigmoid", X[rows], np.asarray(self.y)[rows] * 1, weights[rows],
+            offset[rows], self.alpha, self.l1_ratio, factor, lower, upper, free,
+        )  # fmt: skip
+        return judge.judge(restated, np.r_[coef.ravel(), intercept]).gap
+
+
+def row_losses(margins, y):
+    """Each row's loss, its residuals and its Hessian, for margins of shape (rows, outputs)."""
+    if margins.shape[1] == 1:
+        z = margins[:, 0]
+        loss = y * np.logaddexp(0, -z) + (1 - y) * np.logaddexp(0, z)
+        return loss, ((1 - y) * expit(z) - y * expit(-z))[:, None], (expit(z) * expit(-z))[:, None, None]
+    own = np.eye(margins.shape[1], dtype=bool)[y.astype(int)]
+    rivals = np.logaddexp.reduce(np.where(own, -np.inf, margins - margins[own][:, None]), axis=1)
+    p = softmax(margins, axis=1)
+    residuals = np.where(own, -expit(rivals)[:, None], p)
+    return np.logaddexp(0, rivals), residuals, p[:, :, None] * (np.eye(p.shape[1]) - p[:, None, :])
 
 
 def wide_indices(X):
@@ -88,7 +151,7 @@ def solve_problem(problem, solver="auto", **options):
 def assert_promise(problem, solver="auto", tol=1e-4, **options):
     solution = solve_problem(problem, solver, tol=tol, **options)
     assert solution.status == "converged"
-    assert problem.excess(solution.coef, solution.intercept) <= tol**2
+    assert problem.excess(solution.coef, solution.intercept) - 1e-13 <= solution.gap <= tol**2
     return solution
 
 

@@ -11,8 +11,7 @@ import pandas as pd
 import pytest
 from cluster import local_client
 from numpy.testing import assert_allclose, assert_array_equal
-from optimality import Problem
-from problems import make_data
+from problems import Problem, make_data
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV

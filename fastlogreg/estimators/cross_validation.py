@@ -91,6 +91,8 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         The folds' models, intercept last. In the older shapes, a dict like `scores_`.
     n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_alphas)
         Their iterations. In the older shapes, (1 or n_classes, n_folds, n_alphas, n_l1_ratios).
+    gap_ : float
+        As in `LogisticRegression`, for the refit. The average that ``refit=False`` gives has no proof.
     classes_, coef_, intercept_, solver_, n_features_in_, feature_names_in_
         As in `LogisticRegression`.
 
@@ -208,8 +210,9 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
             l1_ratios,
             paths.outcomes[-1].solver,
         )
+        self.gap_ = max(final.gap for final in paths.outcomes[-problem.n_parts :]) if self.refit else np.inf
         self._store_search(paths, scores, np.array(penalties))
-        warn_unless_converged(paths.outcomes, problem.options)
+        warn_unless_converged(paths.outcomes, problem.options, problem.feature_names)
         return self
 
     def _route_fit(self, sample_weight: np.ndarray | None, params: dict[str, Any]) -> tuple[dict, dict]:

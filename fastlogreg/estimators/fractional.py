@@ -43,7 +43,7 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
         The bounds that the fit used.
     n_iter_ : int
         Iterations used.
-    solver_, n_features_in_, feature_names_in_
+    gap_, solver_, n_features_in_, feature_names_in_
         As in `LogisticRegression`.
 
     Examples

@@ -128,7 +128,7 @@ def _trace(
             outcomes.append(Outcome.of(solution))
             dtypes.add(solution.coef.dtype)
             progress.show(solution, steps=1)
-    warn_unless_converged(outcomes, problem.options)
+    warn_unless_converged(outcomes, problem.options, problem.feature_names)
     dtype = np.result_type(*dtypes)
     return LogisticPath(alphas, coefs.astype(dtype, copy=False), intercepts.astype(dtype, copy=False))
 

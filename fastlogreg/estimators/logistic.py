@@ -46,7 +46,7 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.Logist
         Has no effect.
     tol : float, default=1e-4
         The fit ends with the objective within a relative ``tol**2`` of its minimum, whatever the units
-        of the columns. Otherwise it gives a ConvergenceWarning.
+        of the columns, and `gap_` proves it. Otherwise it gives a ConvergenceWarning.
     fit_intercept : bool, default=True
         Whether to fit an intercept. It is not penalised, except under ``solver="liblinear"``.
     intercept_scaling : float, default=1
@@ -82,6 +82,9 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.Logist
         The coefficients; with two classes, those of ``classes_[1]``.
     intercept_ : ndarray of shape (1,) or (n_classes,)
         The intercepts.
+    gap_ : float
+        A proven upper bound on ``(F - F*) / F*``, where F is the objective at the stored coefficients and F*
+        its minimum. It is the worst class's under one-vs-rest, and infinite where there is no proof.
     n_iter_ : ndarray of shape (1,), or (n_classes,) for one-vs-rest
         Iterations used.
     solver_ : str
@@ -100,6 +103,7 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.Logist
     array([0, 1, 2])
     """
 
+    gap_: float
     n_iter_: np.ndarray
     _parameter_constraints = CONSTRAINTS
     _doc_link_module = "fastlogreg"
@@ -209,7 +213,8 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.Logist
             iterations.append(solution.n_iter)
         problem.store(self, models)
         self.n_iter_, self.solver_ = np.array(iterations, np.int32), solution.solver
-        warn_unless_converged(solutions, problem.options)
+        self.gap_ = solution.gap if problem.n_parts == 1 else max(part.gap for part in solutions)
+        warn_unless_converged(solutions, problem.options, problem.feature_names)
         return self
 
     def set_callbacks(self, *callbacks: Any) -> Self:

@@ -50,7 +50,7 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         The rising thresholds between neighbours in `categories_`.
     n_iter_ : int
         Iterations used.
-    solver_, n_features_in_, feature_names_in_
+    gap_, solver_, n_features_in_, feature_names_in_
         As in `LogisticRegression`.
 
     Examples

@@ -8,7 +8,6 @@ import numpy as np
 
 from fastlogreg.estimators import inputs, params
 from fastlogreg.estimators.containers import FLOAT32, FLOAT64
-from fastlogreg.estimators.containers import is_dask as is_dask
 from fastlogreg.estimators.footprint import Footprint
 from fastlogreg.estimators.params import MIRRORED, ONE_VS_REST, SOFTMAX
 from fastlogreg.estimators.weights import one_vs_rest_weights, row_weights

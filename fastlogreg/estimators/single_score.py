@@ -101,11 +101,11 @@ class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
                 raise inputs.non_finite_error(X, names) from None
         self._store_intercepts(solution.intercept, outcome)
         self.coef_, self.n_iter_, self.solver_ = solution.coef[0], solution.n_iter, solution.solver
-        self.n_features_in_, self._needs_offset = X.shape[1], offset is not None
+        self.gap_, self.n_features_in_, self._needs_offset = solution.gap, X.shape[1], offset is not None
         self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
-        warn_unless_converged([solution], options)
+        warn_unless_converged([solution], options, names)
         return self
 
     def _scores(self, X: Any, offset: ArrayLike | None) -> tuple[np.ndarray, np.dtype]:

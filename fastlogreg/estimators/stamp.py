@@ -17,6 +17,8 @@ class VersionStampMixin:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        if "n_iter_" in state:  # 0.1.0 proved nothing
+            vars(self).setdefault("gap_", float("inf"))
         written_by = vars(self).pop("_fastlogreg_version", __version__)
         if written_by != __version__ and parse_version(written_by) > parse_version(__version__):
             warn(

@@ -13,7 +13,7 @@ include "dual.pxi"
 include "rough.pxi"
 
 cdef Kernels table = Kernels(
-    dot=dot, add_scaled=add_scaled, shift_and_sum=shift_and_sum, largest_ratio=largest_ratio, thin=thin,
+    dot=dot, add_scaled=add_scaled, shift_and_sum=shift_and_sum, thin=thin,
     solve_factored=solve_factored,
     dots=dots, combine=combine, moments=moments, pack=pack,
     gather=gather, scatter=scatter, gather_squares=gather_squares, scatter_squares=scatter_squares,

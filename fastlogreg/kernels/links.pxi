@@ -102,19 +102,26 @@ cdef double softmax_loss(Block block, double lean, double* probabilities, Py_ssi
 
 
 cdef void softmax_product(Block block, const double* probabilities, Py_ssize_t stride) noexcept nogil:
-    """Multiply each row's margins by its Hessian, weight * (diag(p) - p p')."""
-    cdef Batch mean, weight, probability
+    """Multiply each row's margins by its Hessian, weight * (diag(p) - p p').
+
+    Margins are taken relative to the likeliest class, whose term would otherwise cancel when its p is nearly 1.
+    """
+    cdef Batch mean, weight, probability, likeliest, origin
     cdef double* margins
     cdef Py_ssize_t k, i = 0
     while i < block.count:
-        mean, weight = splat(0), row_weights(&block, i)
+        mean, likeliest, origin, weight = splat(0), splat(0), splat(0), row_weights(&block, i)
         for k in range(block.outputs):
             probability = load_up_to(probabilities + k * stride + i, block.count - i)
-            mean = fma(probability, load(block.margins + k * block.stride + i), mean)
+            origin = select(less(likeliest, probability), load(block.margins + k * block.stride + i), origin)
+            likeliest = maximum(likeliest, probability)
+        for k in range(block.outputs):
+            probability = load_up_to(probabilities + k * stride + i, block.count - i)
+            mean = fma(probability, load(block.margins + k * block.stride + i) - origin, mean)
         for k in range(block.outputs):
             margins = block.margins + k * block.stride + i
             probability = load_up_to(probabilities + k * stride + i, block.count - i)
-            (weight * probability * (load(margins) - mean)).store(margins)
+            (weight * probability * ((load(margins) - origin) - mean)).store(margins)
         i += WIDTH
 
 

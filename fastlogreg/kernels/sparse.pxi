@@ -10,7 +10,7 @@ cdef enum Product:
 
 cdef inline double entry_power(const real* values, Py_ssize_t position, bint squared) noexcept nogil:
     cdef double value = values[position]
-    return value * value if squared else value
+    return min(value * value, 1e308) if squared else value  # finite, so that a weight of zero cancels it
 
 
 cdef inline double gather_one(const real* values, const index* indices, Py_ssize_t count, bint squared,

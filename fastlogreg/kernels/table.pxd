@@ -90,7 +90,6 @@ cdef struct Kernels:
     double (*dot)(const double*, const double*, Py_ssize_t) noexcept nogil
     void (*add_scaled)(double*, double, const double*, Py_ssize_t) noexcept nogil
     double (*shift_and_sum)(double*, double, Py_ssize_t) noexcept nogil
-    double (*largest_ratio)(const double*, const double*, double, Py_ssize_t) noexcept nogil
     void (*thin)(double*, const double*, double, const double*, double, double, Py_ssize_t) noexcept nogil
     void (*solve_factored)(const double*, Py_ssize_t, Py_ssize_t, double*, bint) noexcept nogil
     # dense.pxi

@@ -87,17 +87,6 @@ cdef double shift_and_sum(double* values, double shift, Py_ssize_t length) noexc
     return total(sums)
 
 
-cdef double largest_ratio(const double* top, const double* bottom, double floor, Py_ssize_t length) noexcept nogil:
-    """max |top| / (|bottom| + floor)"""
-    cdef Batch best = splat(0), below
-    cdef Py_ssize_t i = 0
-    while i < length:
-        below = absolute(load_up_to(bottom + i, length - i)) + splat(floor)
-        best = maximum(best, absolute(load_up_to(top + i, length - i)) / below)
-        i += WIDTH
-    return largest(best)
-
-
 cdef void thin(double* weights, const double* leverages, double rate, const double* priors, double prior_rate,
                double phase, Py_ssize_t length) noexcept nogil:
     """Keep row i with chance c = min(1, rate * weights[i] * leverages[i] + prior_rate * priors[i]).

@@ -7,6 +7,7 @@ from libc.math cimport INFINITY
 from numpy cimport ndarray
 
 from fastlogreg.objective.arrays cimport as_doubles, copy_of, length, new_matrix
+from fastlogreg.objective.barrier cimport barrier_on
 from fastlogreg.objective.design cimport Design
 from fastlogreg.objective.losses cimport Loss
 from fastlogreg.objective.objective cimport Objective
@@ -45,7 +46,7 @@ cdef class ChunkedDesign(Design):
         cdef double entries = self.slowdown * min(<double> self.n_entries / self.n_rows, columns)
         return panel_cost(rows, entries) + 16 * BYTE * self.n_chunks * columns * columns
 
-    cpdef ndarray typical_row(self):
+    cpdef ndarray typical_row(self, ndarray weights=None):
         return self.centre
 
 
@@ -56,14 +57,14 @@ cdef class ChunkedObjective(Objective):
     on a few rows that has the class totals and the lightest weight of the whole; this objective takes it over.
 
     Where the Hessian is cheap beside a round, it is `fused`: it comes with every evaluation until the solver is
-    settling, as does the drop in curvature, so that a Newton step takes one round.
+    settling, so that a Newton step takes one round.
     """
 
     cdef object total
     cdef readonly bint fused
-    cdef tuple mark
+    cdef double barrier
+    cdef tuple trust
     cdef ndarray known_hessian, hessian_shift
-    cdef double known_drop
 
     def __init__(self, total, ChunkedDesign design not None, Loss summary not None, bint fit_intercept=True):
         summary.class_totals(), summary.lightest_weight()  # both are remembered
@@ -75,20 +76,33 @@ cdef class ChunkedObjective(Objective):
             Objective.hessian_cost(self, INFINITY, self.n_features, summary.n_terms) <= 2 * self.pass_cost()
         )
 
-    cdef list ask(self, question, tuple arguments, tuple mark=None):
+    cdef list ask(self, question, tuple arguments):
         """One round. Return the sums of the chunks' answers at the current point."""
-        sums, drop = self.total(partial(answer, (self.point, self.lean), mark, question, arguments), combine)
-        if mark is not None:
-            self.known_drop = drop
-        return sums
+        place = self.point, self.lean, self.barrier, self.trust
+        return self.total(partial(answer, place, question, arguments), combine)
+
+    cdef ChunkedObjective variant(self, Loss loss):
+        cdef ChunkedObjective result = ChunkedObjective(self.total, self.design, loss, self.fit_intercept)
+        result.known_shift, result.barrier, result.fused = self.shift(), loss.barrier, False
+        result.constant = self.constant
+        return result
+
+    cpdef Objective with_barrier(self, double strength):
+        return self.variant(barrier_on(self.loss, strength))
+
+    cpdef Objective trusted(self, double budget, double least, Py_ssize_t step):
+        """A round costs as much for some rows as for all, so `step` is not used."""
+        cdef ChunkedObjective view = self.variant(self.loss)
+        view.point, view.trust, view.partial = self.point, (budget, least), True
+        return view
 
     cpdef double evaluate(self, ndarray parameters, double lean=0) except? -1:
         if self.point is not None and lean == self.lean and np.array_equal(self.point, parameters):
             return self.value
-        self.point, self.lean, self.known_hessian, self.known_drop = parameters, lean, None, 0
+        self.point, self.lean, self.known_hessian = parameters, lean, None
         cdef bint with_hessian = self.fused and not self.settling
         try:
-            sums = self.ask(evaluation, (with_hessian, self.hessian_shift), self.mark if self.fused else None)
+            sums = self.ask(evaluation, (with_hessian, self.hessian_shift))
         except BaseException:
             self.point = None
             raise
@@ -109,18 +123,8 @@ cdef class ChunkedObjective(Objective):
     cpdef ndarray output_gram(self, Py_ssize_t output, ndarray features, double rows, ndarray shift):
         return as_matrix(self.ask(chunk_gram, (output, features, rows / self.design.n_rows, shift))[0])
 
-    cpdef tuple moments(self, ndarray shift, double fading_below=0):
-        sums = self.ask(chunk_moments, (shift, fading_below), self.mark if fading_below else None)
-        return as_vector(sums[0]), as_vector(sums[1]), as_vector(sums[2])
-
-    cpdef int mark_curvature(self) except -1:
-        self.mark, self.known_drop = (self.point, self.lean), 1
-        return 0
-
-    cpdef double curvature_drop(self) except -1:
-        if self.mark is not None and not self.known_drop:
-            self.ask(evaluation, (False, None), self.mark)
-        return self.known_drop
+    cpdef tuple moments(self, ndarray shift):
+        return tuple([as_vector(sums) for sums in self.ask(chunk_moments, (shift,))])
 
     cdef double hessian_cost(self, double rows, double features, double terms) noexcept:
         if self.known_hessian is not None:
@@ -139,19 +143,18 @@ cdef ndarray as_matrix(values):
     return matrix
 
 
-def answer(tuple place, tuple mark, question, tuple arguments, Objective objective not None):
-    """Bring a chunk's objective to the solver's state. Return its terms of the sums, and its drop in curvature."""
-    if mark is not None:
-        objective.evaluate(as_vector(mark[0]), mark[1])
-        objective.mark_curvature()
-    objective.evaluate(as_vector(place[0]), place[1])
-    return question(objective, *arguments), objective.curvature_drop()
+def answer(tuple place, question, tuple arguments, Objective objective not None):
+    """Bring a chunk's objective to the solver's state, and return its terms of the sums."""
+    point, lean, barrier, trust = place
+    if barrier:
+        objective = objective.with_barrier(barrier)
+    objective.evaluate(as_vector(point), lean)
+    return question(objective if trust is None else objective.trusted(trust[0], trust[1], 1), *arguments)
 
 
 def combine(*answers):
-    terms, drops = zip(*answers)
     with np.errstate(all="ignore"):  # the solvers notice what is not finite
-        return [sum(column) for column in zip(*terms)], max(drops)
+        return [sum(column) for column in zip(*answers)]
 
 
 def evaluation(Objective objective not None, bint with_hessian, shift):
@@ -176,5 +179,5 @@ def chunk_gram(Objective objective not None, Py_ssize_t output, features, double
     return [objective.output_gram(output, features, sample_size(objective, share), as_vector(shift))]
 
 
-def chunk_moments(Objective objective not None, shift, double fading_below):
-    return list(objective.moments(as_vector(shift), fading_below))
+def chunk_moments(Objective objective not None, shift):
+    return list(objective.moments(as_vector(shift)))

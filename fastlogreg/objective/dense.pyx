@@ -78,13 +78,16 @@ cdef class DenseDesign(Design):
             kernels.moments(self.block_lines(block), self.row_major, block.values + k * block.stride, shift,
                             sums + k * self.n_columns, squares + k * self.n_columns)
 
-    cpdef ndarray typical_row(self):
+    cpdef ndarray typical_row(self, ndarray weights=None):
         """The median of three rows: exact for a constant column, and blind to one outlier."""
         cdef Py_ssize_t[3] rows = [0, self.n_rows // 2, self.n_rows - 1]
         cdef double[3] scales = [1, 1, 1]
         cdef ndarray row = zeros(self.n_columns), sample = empty(3 * self.n_columns)
         cdef double* three = data(sample)
         cdef Py_ssize_t j
+        if weights is not None and weights.any():
+            weighted = weights.nonzero()[0]
+            rows[0], rows[1], rows[2] = weighted[0], weighted[len(weighted) // 2], weighted[len(weighted) - 1]
         kernels.pack(self.lines, self.row_major, rows, scales, 3, NULL, data(row), self.n_columns,
                      Strided(three, 3, 1))
         for j in range(self.n_columns):

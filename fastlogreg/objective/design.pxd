@@ -26,7 +26,7 @@ cdef class Design:
     cdef void add_margins(self, RowBlock block, const double* coef) noexcept nogil
     cdef void add_transposed(self, RowBlock block, double* sums) noexcept nogil
     cdef void add_moments(self, RowBlock block, const double* shift, double* sums, double* squares) noexcept nogil
-    cpdef ndarray typical_row(self)
+    cpdef ndarray typical_row(self, ndarray weights=*)
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough)
     cdef Design every_nth_row(self, Py_ssize_t step)
     cdef ndarray column_sizes(self, ndarray weights)

@@ -35,10 +35,10 @@ cdef class Design:
         """sums += X[block].T @ block.values"""
 
     cdef void add_moments(self, RowBlock block, const double* shift, double* sums, double* squares) noexcept nogil:
-        """As `add_transposed`, for X - shift and for its square. `shift` is `typical_row()` or zero."""
+        """As `add_transposed`, for X - shift and for its square. Only `dense` designs apply the shift."""
 
-    cpdef ndarray typical_row(self):
-        """A value near each column's centre. Subtracting it keeps the digits of columns such as Unix times."""
+    cpdef ndarray typical_row(self, ndarray weights=None):
+        """A quick guess at each column's centre, from rows of positive weight."""
         raise NotImplementedError
 
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough):

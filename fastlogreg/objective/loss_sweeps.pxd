@@ -13,6 +13,4 @@ cdef class GradientSweep(Sweep):
 cdef class MomentSweep(Sweep):
     cdef Loss loss
     cdef const double* state
-    cdef const double* earlier
     cdef const double* shift
-    cdef double limit

@@ -15,7 +15,8 @@ cdef class Loss:
     cdef readonly ndarray targets, weights
     cdef readonly Py_ssize_t n_rows, n_outputs, n_intercepts
     cdef readonly bint coupled
-    cdef Py_ssize_t n_states, n_terms
+    cdef Py_ssize_t n_states, n_terms, n_comparisons
+    cdef double barrier  # the strength of a TailBarrier; 0 for the losses themselves
     cdef const double* target_data
     cdef const double* weight_data
     cdef ndarray known_totals
@@ -37,4 +38,7 @@ cdef class Loss:
                         double* out) noexcept nogil
     cdef Term term(self, Py_ssize_t index) noexcept
     cdef void term_weights(self, Term term, const double* state, double* out) noexcept
+    cdef double comparison(self, Py_ssize_t row, Py_ssize_t slot, Term* term) noexcept nogil
+    cdef Loss trusted(self, double* state, double budget, double least)
+    cdef void trust_couplings(self, double* couplings, double budget) noexcept
     cdef double order_barrier(self, const double* intercepts, double* gradient, double* couplings) except? -1

@@ -14,6 +14,10 @@ import numpy as np
 cdef double ABSENT = -50
 
 
+cdef inline double trusted_share(double curvature, double budget, double least) noexcept:
+    return (curvature > least) * min(1, curvature / budget)
+
+
 cdef class Loss:
     """The base has one margin and one intercept per output, and a diagonal curvature stored as the state."""
 
@@ -102,6 +106,29 @@ cdef class Loss:
     cdef void term_weights(self, Term term, const double* state, double* out) noexcept:
         self.curvature(0, 0, self.n_rows, state, out)
 
+    cdef double comparison(self, Py_ssize_t row, Py_ssize_t slot, Term* term) noexcept nogil:
+        """One of a row's `n_comparisons` margins in which its loss falls to zero as the margin grows.
+
+        The margin is the term's, times the sign that is returned. A sign of 0 means that the slot is empty.
+        """
+        term[0] = Term(1, [0, 0], [0, 0])
+        return (self.target_data[row] == 1) - <double> (self.target_data[row] == 0)
+
+    cdef Loss trusted(self, double* state, double budget, double least):
+        """Lower the curvature in `state` to what a proof may rely on, and return the loss that goes with it.
+
+        A step d whose d' H d is within `budget` changes a row's weighted residual by at most sqrt(W * budget), if W
+        is the row's curvature in H. For the curvature c of the loss, W = c * min(1, c / budget) keeps that within c,
+        and so keeps the probabilities within [0, 1]. Curvature up to `least` becomes zero.
+        """
+        cdef Py_ssize_t i
+        for i in range(self.n_states * self.n_rows):
+            state[i] *= trusted_share(state[i], budget, least)
+        return self
+
+    cdef void trust_couplings(self, double* couplings, double budget) noexcept:
+        """As `trusted`, for the curvature of the order barrier."""
+
     cdef double order_barrier(self, const double* intercepts, double* gradient, double* couplings) except? -1:
         """A part of the loss that depends on the intercepts alone. Add its gradient, and return its value.
 
@@ -115,7 +142,7 @@ cdef class BinaryLoss(Loss):
 
     def __init__(self, targets, weights=None):
         self.hold(targets, weights)
-        self.n_outputs = self.n_intercepts = self.n_states = self.n_terms = 1
+        self.n_outputs = self.n_intercepts = self.n_states = self.n_terms = self.n_comparisons = 1
 
     def __reduce__(self):
         return BinaryLoss, (self.targets, self.weights)
@@ -153,7 +180,7 @@ cdef class SoftmaxLoss(Loss):
 
     def __init__(self, labels, Py_ssize_t n_classes, weights=None):
         self.hold(labels, weights)
-        self.n_outputs = self.n_intercepts = self.n_states = n_classes
+        self.n_outputs = self.n_intercepts = self.n_states = self.n_comparisons = n_classes
         self.n_terms, self.coupled = n_classes * (n_classes - 1) // 2, True
 
     def __reduce__(self):
@@ -206,6 +233,31 @@ cdef class SoftmaxLoss(Loss):
         for i in range(self.n_rows if self.weight_data else 0):
             out[i] *= self.weight_data[i]
 
+    cdef double comparison(self, Py_ssize_t row, Py_ssize_t slot, Term* term) noexcept nogil:
+        """The row's class against class `slot`."""
+        cdef Py_ssize_t label = <Py_ssize_t> self.target_data[row]
+        term[0] = Term(2, [label, slot], [label, slot])
+        return label != slot
+
+    cdef Loss trusted(self, double* state, double budget, double least):
+        """Each probability is lowered by itself. They are then scaled to sum to 1, and the weight makes up for it."""
+        cdef ndarray weights = zeros(self.n_rows)
+        cdef double* sums = data(weights)
+        cdef double* p
+        cdef Py_ssize_t k, i
+        for k in range(self.n_outputs):
+            p = state + k * self.n_rows
+            for i in range(self.n_rows):
+                p[i] *= trusted_share(p[i] * self.weight_data[i] if self.weight_data else p[i], budget, least)
+                sums[i] += p[i]
+        for k in range(self.n_outputs):
+            p = state + k * self.n_rows
+            for i in range(self.n_rows):
+                p[i] /= sums[i] + 1e-300
+        for i in range(self.n_rows):
+            sums[i] *= sums[i] * self.weight_data[i] if self.weight_data else sums[i]
+        return SoftmaxLoss(self.targets, self.n_outputs, weights)
+
 
 cdef class OrdinalLoss(Loss):
     """Proportional odds (McCullagh, 1980): P(y > k) = sigmoid(z + b_k), with falling intercepts b.
@@ -217,7 +269,7 @@ cdef class OrdinalLoss(Loss):
 
     def __init__(self, labels, Py_ssize_t n_categories, weights=None):
         self.hold(labels, weights)
-        self.n_outputs, self.n_states = 1, 2
+        self.n_outputs, self.n_states, self.n_comparisons = 1, 2, 2
         self.n_intercepts = self.n_terms = n_categories - 1
         self.class_totals()  # checks the labels, which index the intercepts
 
@@ -273,6 +325,24 @@ cdef class OrdinalLoss(Loss):
         cdef Py_ssize_t i
         for i in range(self.n_rows):
             out[i] = state[i] * (labels[i] == cut + 1) + upper[i] * (labels[i] == cut)
+
+    cdef double comparison(self, Py_ssize_t row, Py_ssize_t slot, Term* term) noexcept nogil:
+        """Slot 0 is the cut below the row's category, and slot 1 the cut above."""
+        cdef Py_ssize_t cut = <Py_ssize_t> self.target_data[row] - 1 + slot
+        term[0] = Term(1, [0, 0], [cut, 0])
+        return 1 - 2 * slot if 0 <= cut < self.n_intercepts else 0
+
+    cdef void trust_couplings(self, double* couplings, double budget) noexcept:
+        """A category of weight N pushes its cuts apart with the force f, where coupling = f (1 + f / N).
+
+        A proof may change that force by half.
+        """
+        cdef const double* totals = data(self.known_totals)
+        cdef double force
+        cdef Py_ssize_t k
+        for k in range(self.n_intercepts - 1):
+            force = 2 * couplings[k] / (1 + sqrt(1 + 4 * couplings[k] / totals[k + 1]))
+            couplings[k] = min(couplings[k], force * force / (4 * budget))
 
     cdef double order_barrier(self, const double* intercepts, double* gradient, double* couplings) except? -1:
         cdef const double* totals = data(self.class_totals())

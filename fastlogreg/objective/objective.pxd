@@ -13,13 +13,14 @@ cdef class Objective:
     cdef readonly ndarray offset
     cdef readonly Py_ssize_t n_features, n_outputs, n_intercepts, n_coefs, size
     cdef readonly bint fit_intercept, remote
+    cdef bint partial  # some rows have lost their curvature
     cdef bint rough  # matrices may have the precision of float32
     cdef bint settling  # the solver expects to finish on the Hessian that it has
     cdef bint graded  # the first features hold most of the curvature
     cdef readonly ndarray point, gradient
     cdef readonly double value, lean
     cdef readonly dict cache
-    cdef ndarray state, marked_state, couplings, known_shift
+    cdef ndarray state, couplings, known_shift, constant
     cdef Sweep sweep
     cdef RowSampler sampler
     cdef ColumnStore store
@@ -30,12 +31,15 @@ cdef class Objective:
     cpdef ndarray hessian_product(self, ndarray direction)
     cpdef ndarray hessian(self, ndarray indices, double rows, ndarray shift)
     cpdef ndarray output_gram(self, Py_ssize_t output, ndarray features, double rows, ndarray shift)
-    cpdef tuple moments(self, ndarray shift, double fading_below=*)
+    cpdef tuple moments(self, ndarray shift)
     cpdef ndarray shift(self)
-    cpdef int mark_curvature(self) except -1
-    cpdef double curvature_drop(self) except -1
+    cdef bint recentre(self, tuple moments=*, int rounds=*) except -1
+    cpdef Objective with_barrier(self, double strength)
+    cpdef Objective trusted(self, double budget, double least, Py_ssize_t step)
+    cdef ndarray class_hessian(self, ndarray indices)
     cdef ndarray sweep_with(self, ndarray vector, bint product)
     cdef ndarray weighted_gram(self, ndarray weights, double rows, ndarray features, ndarray shift)
+    cdef ndarray column_norms(self)
     cdef ndarray curvatures(self)
     cdef ndarray row_curvatures(self)
     cdef ndarray per_coefficient(self, ndarray per_feature)

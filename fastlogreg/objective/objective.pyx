@@ -1,18 +1,23 @@
 """The summed, weighted loss of a linear model, as solvers see it."""
 
-from libc.math cimport fabs
-from libc.string cimport memcmp, memcpy
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memcmp, memcpy, memset
 
 from fastlogreg.objective.arrays cimport (
-    add_scaled, all_finite, as_doubles, data, empty, empty_indices, empty_table, index_data, kernels, length,
-    plain_vector, transpose, zeros,
+    add_scaled, all_finite, as_doubles, copy_of, data, empty, empty_indices, empty_table, index_data, kernels, length,
+    new_matrix, plain_vector, transpose, zeros,
 )
 from fastlogreg.objective.assembly cimport Assembly
+from fastlogreg.objective.barrier cimport barrier_on
+from fastlogreg.objective.dense cimport dense_design
 from fastlogreg.objective.loss_sweeps cimport GradientSweep, MomentSweep
 from fastlogreg.objective.losses cimport Term
 from fastlogreg.objective.sweep cimport checked_offset
 
 import numpy as np
+
+cdef double OFF_CENTRE = 1e4  # a squared mean over its variance, beyond which a column's centre is renewed
+cdef double VANISHED = 1e-70  # curvature whose square would underflow in products
 
 
 cdef class Objective:
@@ -66,7 +71,8 @@ cdef class Objective:
         if sweep is None:
             sweep = GradientSweep.__new__(GradientSweep)
             sweep.prepare(self.design, self.n_outputs, None, self.size + 1)
-            self.state = empty(self.loss.n_states * self.loss.n_rows)
+            if self.state is None:
+                self.state = empty(self.loss.n_states * self.loss.n_rows)
             self.sweep, sweep.loss, sweep.state = sweep, self.loss, data(self.state)
         while i < self.n_coefs and data(vector)[i] == 0:
             i += 1
@@ -111,8 +117,57 @@ cdef class Objective:
     cpdef ndarray shift(self):
         """What to subtract from X's columns, for precision, wherever free intercepts can absorb it."""
         if self.known_shift is None:
-            self.known_shift = self.design.typical_row()
+            self.known_shift = self.design.typical_row(self.loss.weights)
         return self.known_shift
+
+    cdef bint recentre(self, tuple moments=None, int rounds=4) except -1:
+        """Move the shift to the curvature-weighted mean, in columns where it is so far off that digits are lost.
+
+        Under softmax that is the mean in the class where the column varies least. `moments` are those about the present
+        shift, if the caller has them. Returns whether the shift changed. This also finds the `constant` columns.
+        """
+        cdef ndarray firsts, squares, totals, shift = self.shift(), moved = None
+        cdef Py_ssize_t outputs = self.n_outputs, j, k
+        cdef double mean, variance, offset = 0, least, spread
+        cdef list constant = []
+        firsts, squares, totals = moments or self.moments(shift)
+        for j in range(self.n_features):
+            least, spread = INFINITY, 0
+            for k in range(outputs):
+                mean = data(firsts)[j * outputs + k] / data(totals)[k]
+                variance = max(data(squares)[j * outputs + k] / data(totals)[k] - mean * mean, 1e-14 * mean * mean)
+                spread += data(squares)[j * outputs + k]
+                if variance < least:
+                    least, offset = variance, mean
+            if not spread and fabs(data(shift)[j]) > 1e-50 and not self.partial:
+                constant.append(j)
+            if offset * offset > OFF_CENTRE * least and data(shift)[j] + offset != data(shift)[j]:
+                moved = copy_of(shift) if moved is None else moved
+                data(moved)[j] += offset
+        if constant:
+            self.constant = np.array(constant, np.intp)
+        if moved is None:
+            return False
+        self.known_shift = moved
+        if rounds:  # a mean taken about a distant shift has few correct digits
+            self.recentre(None, rounds - 1)
+        return True
+
+    cpdef Objective with_barrier(self, double strength):
+        """The same rows under the loss of barrier.pyx."""
+        cdef Objective result = Objective(self.design, barrier_on(self.loss, strength), self.offset, self.fit_intercept)
+        result.known_shift, result.constant = self.shift(), self.constant
+        return result
+
+    cpdef Objective trusted(self, double budget, double least, Py_ssize_t step):
+        """Every `step`-th row, with the curvature of `Loss.trusted`. Only its curvature may be asked for."""
+        cdef Objective view = self.every_nth_row(step) if step > 1 else self.on_design(self.design)
+        view.state = copy_of(self.state) if step == 1 else self.state.reshape(-1, self.loss.n_rows)[:, ::step].flatten()
+        view.loss = view.loss.trusted(data(view.state), budget, max(least, VANISHED * self.loss.lightest_weight()))
+        view.couplings, view.known_shift, view.constant = copy_of(self.couplings), self.shift(), self.constant
+        view.partial = True
+        self.loss.trust_couplings(data(view.couplings), budget)
+        return view
 
     cdef ndarray weighted_gram(self, ndarray weights, double rows, ndarray features, ndarray shift):
         if self.loss.lightest_weight() < 0:
@@ -121,6 +176,8 @@ cdef class Objective:
 
     cpdef ndarray hessian(self, ndarray indices, double rows, ndarray shift):
         """The upper triangle of the Hessian in the given parameters, for X - shift, from about `rows` rows."""
+        if self.n_outputs > 4 and not self.loss.barrier and length(indices) > 4 and indices.min() >= self.n_coefs:
+            return self.class_hessian(indices)
         cdef Assembly assembly = Assembly(indices, self.n_features, self.n_outputs, self.n_intercepts)
         cdef ndarray weights = empty(self.loss.n_rows), features
         cdef Py_ssize_t index
@@ -136,45 +193,49 @@ cdef class Objective:
         assembly.add_couplings(data(self.couplings))
         return assembly.matrix
 
+    cdef ndarray class_hessian(self, ndarray indices):
+        """`hessian` in softmax's intercepts alone, where one Gram matrix of the probabilities holds every term."""
+        cdef ndarray weights = np.ones(self.loss.n_rows) if self.loss.weights is None else np.abs(self.loss.weights)
+        cdef Design probabilities = dense_design(self.state.reshape(self.n_outputs, -1).T, self.design.n_jobs)
+        cdef ndarray matrix = new_matrix(length(indices), length(indices)), classes = indices - self.n_coefs
+        pairs = probabilities.gram(weights, self.loss.n_rows, np.arange(self.n_outputs, dtype=np.intp), None, False)
+        pairs = np.triu(pairs[1:, 1:], 1)
+        pairs = pairs + pairs.T
+        matrix[...] = (np.diag(pairs.sum(axis=0)) - pairs)[np.ix_(classes, classes)]
+        return matrix
+
     cpdef ndarray output_gram(self, Py_ssize_t output, ndarray features, double rows, ndarray shift):
         """As `hessian`, for a constant and then some features within one output."""
         cdef ndarray weights = empty(self.loss.n_rows)
         self.loss.curvature(output, 0, self.loss.n_rows, data(self.state), data(weights))
         return self.weighted_gram(weights, rows, features, shift)
 
-    cpdef tuple moments(self, ndarray shift, double fading_below=0):
-        """Sums of curvature times (X - shift) and times its square, (features, outputs), and times 1, (outputs,).
-
-        `fading_below` picks out the rows whose curvature is under it and has fallen since it was marked.
-        """
+    cpdef tuple moments(self, ndarray shift):
+        """Sums of curvature times (X - shift) and times its square, (features, outputs), and times 1, (outputs,)."""
         cdef MomentSweep sweep = MomentSweep.__new__(MomentSweep)
         if shift is None:
             shift = zeros(self.n_features)
         sweep.prepare(self.design.without_duplicates(), self.n_outputs, None, 2 * self.n_coefs + self.n_outputs)
         sweep.loss, sweep.state, sweep.shift = self.loss, data(self.state), data(shift)
-        sweep.limit, sweep.earlier = fading_below, data(self.marked_state)
         cdef const double* sums = sweep.total()
         cdef ndarray firsts = empty(self.n_coefs), seconds = empty(self.n_coefs), totals = empty(self.n_outputs)
         sweep.unstage(sums, data(firsts))
         sweep.unstage(sums + self.n_coefs, data(seconds))
         memcpy(data(totals), sums + 2 * self.n_coefs, self.n_outputs * sizeof(double))
+        cdef Py_ssize_t k
+        if not self.design.dense and shift.any():  # sparse kernels skip zeros, so they cannot apply a shift
+            shifted = np.flatnonzero(shift)
+            for k in range(self.n_outputs):
+                gram, places = self.output_gram(k, shifted, INFINITY, shift), shifted * self.n_outputs + k
+                firsts[places], seconds[places] = gram[0, 1:], gram.diagonal()[1:]
         return firsts, seconds, totals
 
-    cpdef int mark_curvature(self) except -1:
-        if self.marked_state is None:
-            self.marked_state = empty(length(self.state))
-        memcpy(data(self.marked_state), data(self.state), length(self.state) * sizeof(double))
-        return 0
-
-    cpdef double curvature_drop(self) except -1:
-        """The largest factor by which a row's curvature has fallen since it was marked, rounding error aside.
-
-        It is 0 if there is no mark.
-        """
-        if self.marked_state is None:
-            return 0
-        cdef double floor = 1e-16 * (1 if self.loss.coupled else fabs(self.loss.lightest_weight()))
-        return max(1, kernels.largest_ratio(data(self.marked_state), data(self.state), floor, length(self.state)))
+    cdef ndarray column_norms(self):
+        """Per coefficient, with every row counting. It leaves the objective evaluated where all classes are alike."""
+        cdef ndarray origin = zeros(self.size)
+        origin[self.n_coefs:] = self.loss.null_intercepts(np.ones(len(self.loss.class_totals())))
+        self.evaluate(origin)
+        return np.sqrt(self.moments(None)[1])
 
     cdef ndarray curvatures(self):
         """Each output's curvature per row or, for softmax, its weighted probability, which is the first factor."""
@@ -231,7 +292,8 @@ cdef class Objective:
     cdef void centre_gradient(self, double* gradient, const double* centres) noexcept:
         """Turn a gradient into that for X - centres, (features, outputs), with the intercepts absorbing the rest.
 
-        Here and in `uncentre_step`, null centres stand for zeros.
+        A column known to be `constant` gets zero, in place of rounding error that may be huge. Here and in
+        `uncentre_step`, null centres stand for zeros.
         """
         if not centres:
             return
@@ -239,10 +301,13 @@ cdef class Objective:
         cdef double* pulls = gradient + self.n_coefs
         if outputs == 1:
             kernels.add_scaled(gradient, -kernels.shift_and_sum(pulls, 0, self.n_intercepts), centres, self.n_coefs)
-            return
-        for j in range(self.n_features):
-            for k in range(outputs):
-                gradient[j * outputs + k] -= centres[j * outputs + k] * pulls[k]
+        else:
+            for j in range(self.n_features):
+                for k in range(outputs):
+                    gradient[j * outputs + k] -= centres[j * outputs + k] * pulls[k]
+        if self.constant is not None:
+            for j in range(length(self.constant)):
+                memset(gradient + index_data(self.constant)[j] * outputs, 0, outputs * sizeof(double))
 
     cdef void uncentre_step(self, double* step, const double* centres) noexcept:
         """Turn a step for X - centres into that for X."""

@@ -75,11 +75,16 @@ cdef class Penalty:
         return part
 
     cdef double l1_change(self, ndarray origin, ndarray destination) noexcept:
-        cdef double change = 0
+        if self.smooth:
+            return 0
+        cdef const double* l1 = data(self.l1)
+        cdef const double* old = data(origin)
+        cdef const double* new = data(destination)
+        cdef double change = 0, other = 0
         cdef Py_ssize_t i
-        for i in range(0 if self.smooth else length(origin)):
-            change += data(self.l1)[i] * (fabs(data(destination)[i]) - fabs(data(origin)[i]))
-        return change
+        for i in range(length(origin)):
+            change, other = other, change + l1[i] * (fabs(new[i]) - fabs(old[i]))
+        return change + other
 
     cdef Penalty with_kinks(self):
         """The same penalty with every array stored, for solvers that do not assume smoothness."""
@@ -91,23 +96,27 @@ cdef class Penalty:
         general.l1, general.lower, general.upper = full(size, 0), full(size, -INFINITY), full(size, INFINITY)
         return general
 
-    cdef void balance(self, ndarray parameters, Py_ssize_t outputs) noexcept:
+    cdef void balance(self, ndarray parameters, Py_ssize_t outputs, double negligible=0) noexcept:
         """Softmax ignores what a feature's coefficients have in common: subtract whatever lowers the penalty most.
 
-        Without an L1 term that is their mean, and with nothing else their median.
+        Without an L1 term that is their mean, and with nothing else their median. A feature is left as it is if that
+        would change only its last digits, or would round away a difference of classes to gain under `negligible`.
         """
         cdef vector[double] ordered
         cdef double* w = data(parameters)
         cdef const double* l1 = data(self.l1)
         cdef const double* l2 = data(self.l2)
-        cdef double total, signs, zeros, common = 0, lower = -INFINITY, upper = INFINITY
+        cdef double total, signs, zeros, size, common = 0, lower = -INFINITY, upper = INFINITY
         cdef Py_ssize_t first = 0, i, k = 0
         while first < length(parameters):
-            total = signs = zeros = 0
+            total = signs = zeros = size = 0
             for i in range(first, first + outputs):
-                total, signs, zeros = total + w[i], signs + (w[i] > 0) - (w[i] < 0), zeros + (w[i] == 0)
-            if not l1 or not l1[first]:
-                common = total / outputs
+                total, size = total + w[i], size + fabs(w[i])
+            if size and l1:
+                for i in range(first, first + outputs):
+                    signs, zeros = signs + (w[i] > 0) - (w[i] < 0), zeros + (w[i] == 0)
+            if not (size and l1 and l1[first]):
+                common = total / outputs if fabs(total) > 1e-13 * size else 0
             elif fabs(l1[first] * signs + l2[first] * total) <= l1[first] * zeros:
                 common = 0
             else:  # the first point at which the penalty's derivative in `common` stops being negative
@@ -119,6 +128,12 @@ cdef class Penalty:
                         break
                 if l2[first]:
                     common = min(common, (total - l1[first] * (2 * k - outputs) / l2[first]) / outputs)
+            if common and outputs * fabs(common) * (l2[first] * fabs(common) + (l1[first] if l1 else 0)) < negligible:
+                ordered.assign(w + first, w + first + outputs)
+                sort(ordered.begin(), ordered.end())
+                for k in range(outputs - 1):
+                    if 0 < ordered[k + 1] - ordered[k] < 1e-6 * fabs(common):
+                        common = 0
             if common:
                 if l1:
                     lower, upper = data(self.lower)[first], data(self.upper)[first]
@@ -129,6 +144,10 @@ cdef class Penalty:
             first += outputs
 
     cdef void clip(self, ndarray parameters) noexcept:
+        if self.smooth or self.uniform:
+            return
+        cdef Costs costs = costs_of(self)
+        cdef double* w = data(parameters)
         cdef Py_ssize_t i
-        for i in range(0 if self.smooth else length(parameters)):
-            data(parameters)[i] = shrink(data(parameters)[i], 0, data(self.lower)[i], data(self.upper)[i])
+        for i in range(length(parameters)):
+            w[i] = shrink(w[i], 0, costs.lower[i], costs.upper[i])

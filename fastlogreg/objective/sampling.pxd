@@ -6,8 +6,6 @@ from fastlogreg.objective.design cimport Design
 cdef class RowSampler:
     cdef Design design
     cdef ndarray row_weights, covered, leverages, priors
-    cdef bint uniform
-    cdef double overweight
 
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough)
     cdef int cover(self, double rows, ndarray columns) except -1

@@ -41,18 +41,13 @@ cdef class Leverages(Sweep):
 
 cdef class RowSampler:
     def __cinit__(self, Design design, ndarray row_weights):
-        self.design, self.row_weights, self.overweight = design, row_weights, 1
+        self.design, self.row_weights = design, row_weights
 
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough):
-        """`Design.gram` from about `rows` rows, or from all if there are no more. It overwrites `weights`.
-
-        Without true leverages, a row that alone carries some direction may count `overweight` times.
-        """
-        self.overweight = 1
+        """`Design.gram` from about `rows` rows, or from all if there are no more. It overwrites `weights`."""
         if rows < self.design.n_rows:
             self.cover(rows, columns)
             self.thin(weights, rows, self.leverages, self.priors)
-            self.overweight = self.design.n_rows / (PRIOR_SHARE * rows) if self.uniform else 1
         return self.design.gram(weights, min(rows, self.design.n_rows), columns, shift, rough)
 
     cdef int thin(self, ndarray weights, double rows, ndarray leverages, ndarray priors) except -1:
@@ -74,14 +69,13 @@ cdef class RowSampler:
         self.covered = zeros(design.n_columns)
         # Leverages repay their cost only if the sample is a small share, and a smaller one if the pilot is costly.
         cdef bint costly = design.dense and design.gram_cost(rows, count) > 3 * design.pass_cost(1)
-        self.uniform = design.n_rows < (30 if costly else 8) * max(rows, count)
-        if self.uniform:
+        if design.n_rows < (30 if costly else 8) * max(rows, count):
             self.covered[:], self.leverages, self.priors = 1, ones, weights
             return 0
         if 2 * count > design.n_columns:
             columns, count = np.arange(design.n_columns, dtype=np.intp), design.n_columns
         self.covered[columns] = 1
-        cdef ndarray shift = design.typical_row(), sample = copy_of(weights)
+        cdef ndarray shift = design.typical_row(self.row_weights), sample = copy_of(weights)
         rows = min(max(rows, 4.0 * count), design.n_rows)
         self.thin(sample, rows, ones, weights)
         cdef ndarray pilot = design.gram(sample, rows, columns, shift, False)

@@ -70,7 +70,7 @@ cdef class SparseDesign(Design):
         cdef double products = products_cost(rows, columns, min(self.square_row_length, columns * columns))
         return 0.7 * rows * self.n_entries / self.n_rows + min(products, panel_cost(rows, columns))
 
-    cpdef ndarray typical_row(self):
+    cpdef ndarray typical_row(self, ndarray weights=None):
         return zeros(self.n_columns)
 
     cdef ndarray column_sizes(self, ndarray weights):
@@ -155,7 +155,7 @@ cdef class RowDesign(SparseDesign):
         kernels.scatter_squares(lines, weights, block.outputs, squares)
 
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift, bint rough):
-        return sparse_gram(self, self.lines, weights, rows, columns, rough)
+        return sparse_gram(self, self.lines, weights, rows, columns, shift, rough)
 
     cdef Design every_nth_row(self, Py_ssize_t step):
         cdef RowDesign design = RowDesign()
@@ -261,7 +261,7 @@ cdef class ColumnDesign(SparseDesign):
         cdef Py_ssize_t limit = self.n_rows if self.nbytes < 50e6 else self.n_rows // 10 + 1
         for batch in np.array_split(weighted, pieces(length(weighted) + 1, limit + 1)):
             piece = compressed(RowDesign, self.part(columns, batch, True), length(columns), self.n_jobs).gram(
-                weights[batch], len(batch), every_column, None, rough
+                weights[batch], len(batch), every_column, None if shift is None else shift[columns], rough
             )
             total = piece if total is None else np.add(total, piece, out=total)
         return total

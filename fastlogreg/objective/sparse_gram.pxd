@@ -5,4 +5,5 @@ from fastlogreg.objective.design cimport Design
 
 
 cdef double products_cost(double rows, double columns, double square_length) noexcept
-cdef ndarray sparse_gram(Design design, SparseLines lines, ndarray weights, double rows, ndarray columns, bint rough)
+cdef ndarray sparse_gram(Design design, SparseLines lines, ndarray weights, double rows, ndarray columns, ndarray shift,
+                         bint rough)

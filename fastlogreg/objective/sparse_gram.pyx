@@ -4,7 +4,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from fastlogreg.objective.arrays cimport data, kernels, length, padded, pieces
+from fastlogreg.objective.arrays cimport data, dot, kernels, length, padded, pieces, zeros
 from fastlogreg.objective.design cimport LaneMatrices
 from fastlogreg.objective.panels cimport ROUGH_SHARE, PanelGram, panel_cost
 from fastlogreg.objective.selection cimport places_of
@@ -19,7 +19,9 @@ cdef double products_cost(double rows, double columns, double square_length) noe
     return rows * (15 + 4 * sqrt(square_length) + square_length / 4) + 2 * columns * columns
 
 
-cdef ndarray sparse_gram(Design design, SparseLines lines, ndarray weights, double rows, ndarray columns, bint rough):
+cdef ndarray sparse_gram(Design design, SparseLines lines, ndarray weights, double rows, ndarray columns, ndarray shift,
+                         bint rough):
+    """As `Design.gram`. A shifted column has no zeros, so it needs panels."""
     cdef ndarray places = places_of(columns, design.n_columns, 1)
     cdef Py_ssize_t probes = min(PROBED_ROWS, lines.count), probe, line, e
     cdef double square_length = 0, count
@@ -30,9 +32,10 @@ cdef ndarray sparse_gram(Design design, SparseLines lines, ndarray weights, doub
         square_length += count * count / probes
     cdef double cost = products_cost(rows, length(columns), square_length)
     cdef SparsePanels panels
-    if panel_cost(rows, length(columns)) * (ROUGH_SHARE if rough else 1) < cost:
+    shift = zeros(length(columns)) if shift is None else shift.take(columns)
+    if dot(shift, shift) or panel_cost(rows, length(columns)) * (ROUGH_SHARE if rough else 1) < cost:
         panels = SparsePanels(design, weights, rows, columns, rough)
-        panels.lines, panels.places = lines, <int32_t*> data(places)
+        panels.lines, panels.places, panels.shift = lines, <int32_t*> data(places), data(shift)
         return panels.total()
     cdef OuterProducts products = OuterProducts()
     products.lines, products.places, products.weights = lines, <int32_t*> data(places), data(weights)
@@ -47,6 +50,7 @@ cdef ndarray sparse_gram(Design design, SparseLines lines, ndarray weights, doub
 cdef class SparsePanels(PanelGram):
     cdef SparseLines lines
     cdef const int32_t* places
+    cdef const double* shift
 
     cdef void fill(self, double* panel, const Py_ssize_t* rows, const double* scales, Py_ssize_t count) noexcept nogil:
         cdef SparseLines lines = self.lines
@@ -55,7 +59,9 @@ cdef class SparsePanels(PanelGram):
         for r in range(count):
             memset(panel, 0, self.size * sizeof(double))
             for e in range(lines.begin[rows[r]], lines.end[rows[r]]):  # the first column takes those not chosen
-                panel[max(places[index_at(&lines, e)], 0)] += scales[r] * value_at(&lines, e)
+                panel[max(places[index_at(&lines, e)], 0)] += value_at(&lines, e)
+            for e in range(1, self.size):
+                panel[e] = scales[r] * (panel[e] - self.shift[e - 1])
             panel[0] = scales[r]
             panel += self.stride
 

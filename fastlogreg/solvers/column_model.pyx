@@ -25,9 +25,6 @@ cdef int STEPS_OUTSIDE = 4  # that conjugate gradients take beyond the face, so 
 cdef class ColumnModel(ColumnSweeps):
     def __cinit__(self, Descent descent, ndarray indices, bint crawling):
         self.crawling = crawling
-        # Conjugate gradients can overlook nearly collinear columns, so a matrix is worth this much more at the end.
-        cdef double sweeps = 40 if descent.objective.design.dense else 4
-        self.confirmation_budget = 1e6 + descent.spent / 2 + sweeps * self.sweep_cost
 
     cdef double refine_cost(self) noexcept:
         return (2 if self.crawling else 12) * self.sweep_cost
@@ -90,7 +87,6 @@ cdef class Face(Task):
             gram.face = range(gram.size)
             model.head_indices, model.head_factor = indices, gram.face_factor()
             model.spent += budget
-            objective.sampler.overweight = 1  # this sample only preconditions, so the stopping rule may ignore it
         return 0
 
     cdef void work(self, Py_ssize_t item, int lane) noexcept nogil:

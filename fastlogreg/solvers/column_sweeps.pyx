@@ -53,12 +53,15 @@ cdef class ColumnSweeps(Quadratic):
             raise FloatingPointError("The Hessian is not finite.")
         self.eliminate_intercepts(task.matrix)
         cdef const double* coupling
+        cdef double centred
         cdef Py_ssize_t a
         for a in range(self.size):
             coupling = data(self.coupling) + a * self.n_free
-            self.coordinates[a].curvature = self.coordinates[a].l2 + max(
-                task.squares[a] - kernels.dot(coupling, coupling, self.n_free), cholesky.DAMPING * task.squares[a]
-            )
+            centred = task.squares[a] - kernels.dot(coupling, coupling, self.n_free)
+            self.coordinates[a].curvature = self.coordinates[a].l2 + centred
+            if centred < cholesky.DAMPING * task.squares[a]:  # constant to rounding error, so it stays as it is
+                self.coordinates[a].curvature = self.coordinates[a].l2 + task.squares[a]
+                self.coordinates[a].lower = self.coordinates[a].upper = self.coordinates[a].value
         return 0
 
     cdef Changes no_changes(self):

@@ -11,6 +11,8 @@ class Solution:
     solver: str
     status: str
     gap: float
+    estimate: float
+    blamed: np.ndarray
     def widened(self, features: np.ndarray, n_features: int) -> Solution: ...
 
 def solve(

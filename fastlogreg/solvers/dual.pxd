@@ -1,6 +1,6 @@
 from numpy cimport ndarray
 
-from fastlogreg.solvers.descent cimport Descent
+from fastlogreg.solvers.descent cimport Descent, Method
 
 
-cdef bint dual_start(Descent descent, ndarray start) except -1
+cdef Method dual_ascent(Descent descent, ndarray start)

@@ -16,15 +16,18 @@ from fastlogreg.objective.shuffling cimport Random, shuffle
 from fastlogreg.solvers.averages cimport rows_per_call
 
 import numpy as np
+from scipy.special import entr
 
 # Limits on the mean of weight * |x|^2 / l2. Below them L-BFGS needs only a few passes; above, ascent is too slow.
 cdef double SOFTEST = 0.15, STIFFEST = 100
 cdef double LEAST_COSINE = 0.005  # between rows that overlap; it is 0.05 or more in text and in one-hot codes
 cdef double INTERCEPT_SHARE = 0.03  # the intercept's square at first, beside that of a typical row
+cdef double GAP_PER_GAIN = 10  # the certificate's bound, over the last epoch's gain
+cdef int EPOCHS_PER_STEP = 5
 cdef double NEAR_ZERO = 1e-12  # the probability that the other classes start with
 
 
-cdef class DualAscent:
+cdef class DualAscent(Method):
     """`sums` holds the kernel's v and then the intercepts, whose ridge is about `anchors`."""
 
     cdef Objective objective
@@ -32,10 +35,13 @@ cdef class DualAscent:
     cdef ndarray sums, anchors, shift, duals, norms, order, scratch
     cdef double ridge, threshold, mean_norm, intercept_norm
     cdef Random random
+    cdef list gains
+    cdef bint synchronised
 
     def __cinit__(self, Descent descent, ndarray start, ndarray norms):
         cdef Objective objective = descent.objective
         self.objective, self.design, self.norms = objective, objective.design.without_duplicates(), norms
+        self.descent, self.name, self.gains = descent, "lbfgs", []
         self.sums, self.anchors = copy_of(start), start[objective.n_coefs:].copy()
         self.ridge = data(descent.penalty.l2)[0]
         self.threshold = 0 if descent.penalty.smooth else data(descent.penalty.l1)[0] / self.ridge
@@ -85,19 +91,41 @@ cdef class DualAscent:
             values[i] = shrink(values[i], self.threshold, -1e308, 1e308)
         return point
 
-    cdef double lower_bound(self) except? -1:
-        """The dual objective, less the most that it could cost to make the residuals sum to zero, as they must."""
+    cdef double rough_value(self) except? -1:
+        """F to within a factor of about two, without a pass: the entropy of q, from a sample of the rows."""
         cdef Objective objective = self.objective
-        cdef ndarray coef = self.point()[:objective.n_coefs], intercepts = self.sums[objective.n_coefs:]
-        logs, q = self.duals[:, :objective.n_outputs], self.duals[:, objective.n_outputs:]
-        shifts = intercepts if objective.offset is None else intercepts + objective.offset.reshape(q.shape)
-        rows = ((q - self.targets()) * shifts - q * logs).sum(axis=1)
-        if not objective.loss.coupled:
-            rows += np.maximum(logs[:, 0], 0) + np.log1p(np.exp(-np.abs(logs[:, 0])))
-        cdef double bound = (rows if objective.loss.weights is None else rows * objective.loss.weights).sum()
-        if self.intercept_norm:  # intercepts - anchors = -intercept_norm * sum(residuals) / ridge
-            bound -= 2 * self.ridge * self.mean_norm * (((intercepts - self.anchors) / self.intercept_norm) ** 2).sum()
-        return bound - self.ridge * dot(coef, coef) / 2
+        cdef Py_ssize_t step = objective.loss.n_rows // 200 + 1
+        q = self.duals[::step, objective.n_outputs:]
+        entropies = entr(q).sum(axis=1) + (0 if objective.loss.coupled else entr(1 - q[:, 0]))
+        if objective.loss.weights is not None:
+            entropies *= objective.loss.weights[::step]
+        return step * entropies.sum()
+
+    cdef int step(self) except -1:
+        """Run a few epochs. Give up when three of them no longer cut the gain 2.5 times."""
+        cdef Descent descent = self.descent
+        cdef list gains = self.gains
+        self.synchronised = False
+        for _ in range(EPOCHS_PER_STEP):
+            gains.append(self.epoch())
+            if len(gains) < 3:
+                continue
+            if len(gains) == 3:
+                descent.value = self.rough_value()
+            if descent.judge(GAP_PER_GAIN * gains[len(gains) - 1]):
+                break
+            if len(gains) >= 5 and not gains[len(gains) - 1] < gains[len(gains) - 4] / 2.5:
+                self.given_up = True
+                break
+        return 0
+
+    cdef int synchronise(self) except -1:
+        if not self.synchronised:
+            value = self.descent.value
+            self.descent.start_at(self.descent.balanced(self.point()))
+            self.descent.estimate *= value / self.descent.value
+        self.synchronised = True
+        return 0
 
 
 cdef bint rows_overlap(Design design) except -1:
@@ -121,32 +149,14 @@ cdef bint suits_dual(Descent descent) except -1:
     )
 
 
-cdef bint dual_start(Descent descent, ndarray start) except -1:
-    """If the problem suits it, ascend from `start`, whose coefficients are zero, for as long as that is quick.
-
-    Leaves the descent at the result, and judged. Returns False, having done nothing, if the problem does not suit.
-    """
+cdef Method dual_ascent(Descent descent, ndarray start):
+    """The method, from a start whose coefficients are zero; None if the problem does not suit it."""
     if not suits_dual(descent):
-        return False
+        return None
     cdef Objective objective = descent.objective
     cdef ndarray norms = zeros(objective.loss.n_rows), weights = objective.loss.weights
     objective.design.without_duplicates().add_row_norms(None, full(objective.n_features, 1), norms)
     if not SOFTEST <= (norms if weights is None else norms * weights).mean() / data(descent.penalty.l2)[0] <= STIFFEST:
-        return False
-    cdef DualAscent ascent = DualAscent(descent, start, norms)
-    cdef list gains = [ascent.epoch(), ascent.epoch()]
-    cdef double bound = ascent.lower_bound(), gap_per_gain = 1, gain, gap
+        return None
     descent.lean = 0
-    while len(gains) < 5 or gains[len(gains) - 1] < gains[len(gains) - 4] / 2.5:
-        gain = ascent.epoch()
-        gains.append(gain)
-        if gap_per_gain * gain <= descent.promise * abs(bound):
-            descent.start_at(ascent.point())
-            bound = ascent.lower_bound()
-            gap = max(descent.value - bound, 1e-15 * bound)  # the difference has rounding error
-            if gap <= descent.promise * bound:
-                descent.judge(gap)
-                return True
-            gap_per_gain = 0.8 * gap / gain
-    descent.start_at(ascent.point())
-    return True
+    return DualAscent(descent, start, norms)

@@ -11,5 +11,6 @@ cdef class GramModel(Quadratic):
     cdef double* gradient
     cdef Py_ssize_t stride
 
+    cdef bint form(self, double rows) except -1
     cdef void resume(self, Quadratic other) noexcept
     cdef ndarray face_factor(self)

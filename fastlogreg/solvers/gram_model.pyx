@@ -15,7 +15,16 @@ from fastlogreg.solvers.quadratic cimport Coordinate, face_limit, l1_slope
 
 cdef class GramModel(Quadratic):
     def __cinit__(self, Descent descent, ndarray indices, double rows):
-        cdef Objective objective = descent.objective
+        if self.form(rows):
+            if descent.objective.recentre():
+                self.form(rows)
+            self.linearise()
+
+    cdef bint form(self, double rows) except -1:
+        """Build the matrix. Return whether a column may be far from its centre, or constant."""
+        cdef ndarray indices = self.indices
+        cdef bint off_centre = False
+        cdef Objective objective = self.descent.objective
         cdef Py_ssize_t n_free = self.n_free, band, a, b
         cdef ndarray everything = empty_indices(n_free + self.size), floors = empty(self.size)
         cdef ndarray shift = objective.shift() if n_free else None
@@ -33,6 +42,9 @@ cdef class GramModel(Quadratic):
                 raise FloatingPointError("The Hessian is not finite.")
         self.eliminate_intercepts(self.matrix)
         for a in range(self.size):
+            off_centre |= self.entries[a * (self.stride + 1)] < 1e5 * data(floors)[a]
+            if n_free and not data(floors)[a] and objective.constant is None:
+                off_centre |= data(self.centres)[index_data(indices)[a]] != 0
             self.coordinates[a].curvature = self.entries[a * (self.stride + 1)] = (
                 max(self.entries[a * (self.stride + 1)], 0) + data(floors)[a] + self.coordinates[a].l2
             )
@@ -41,6 +53,7 @@ cdef class GramModel(Quadratic):
                 for a in range(band, min(band + 8, b)):
                     self.entries[b * self.stride + a] = self.entries[a * self.stride + b]
         self.gradient, self.sweep_cost = data(self.slopes), self.size * (20 + 0.12 * self.size)
+        return off_centre
 
     cdef void resume(self, Quadratic other) noexcept:
         """Continue from where another model of the same coordinates stopped."""

@@ -5,9 +5,9 @@ from libc.math cimport INFINITY, fabs, sqrt
 from fastlogreg.objective.arrays cimport copy_of, dot, moved, zeros
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.solvers.conjugate cimport ConjugateGradients
-from fastlogreg.solvers.descent cimport Descent, require_memory
+from fastlogreg.solvers.descent cimport Descent, require_hessian_memory
 from fastlogreg.solvers.plans cimport choose_plan, whole_plan
-from fastlogreg.solvers.preconditioners cimport PARTIAL_DISTRUST, build
+from fastlogreg.solvers.preconditioners cimport build
 
 
 cdef class SmoothMethod(Method):
@@ -20,15 +20,13 @@ cdef class SmoothMethod(Method):
         cdef Objective objective = self.descent.objective
         self.preconditioner = None  # its memory is needed
         self.preconditioner = build(objective, self.descent.penalty, plan, self.name != "newton-cholesky")
-        self.age = 0
+        self.age, self.descent.centres = 0, self.preconditioner.centres
         self.scaled_gradient = self.preconditioner.apply(self.descent.gradient)
         self.descent.spent += plan.cost
         return 0
 
     cdef int advance(self, ndarray step) except -1:
         """Search along -step. Return whether the point moved."""
-        if self.age == 0 and self.preconditioner.plan.whole:
-            self.descent.objective.mark_curvature()
         self.share = self.descent.search(moved(self.descent.point, -1, step))
         if not self.share:
             return False
@@ -39,20 +37,14 @@ cdef class SmoothMethod(Method):
 
     cdef bint judge(self, double decrease) except -1:
         """Judge the point by the decrease that the method's quadratic model predicts."""
-        cdef Descent descent = self.descent
         self.decrease = decrease
-        decrease = max(decrease, dot(descent.gradient, self.scaled_gradient) / 2)
-        if not self.preconditioner.plan.whole:
-            estimate, bound = PARTIAL_DISTRUST * decrease, self.preconditioner.bound
-            descent.doubtful = estimate <= descent.promise * descent.value < bound
-            return descent.judge(min(bound, estimate))
-        return descent.judge(descent.gap_from(decrease, self.preconditioner.indices, self.preconditioner.diagonal))
+        return self.descent.judge(max(decrease, dot(self.descent.gradient, self.scaled_gradient) / 2))
 
 
 cdef class NewtonCholesky(SmoothMethod):
     def __cinit__(self, Descent descent):
         self.name = "newton-cholesky"
-        require_memory(self.name, descent.objective.size)
+        require_hessian_memory(self.name, descent.objective.size)
 
     cdef int step(self) except -1:
         self.rebuild(whole_plan(self.descent.objective, INFINITY))

@@ -9,7 +9,7 @@ from libc.math cimport copysign, fabs, log, sqrt
 
 from fastlogreg.objective.arrays cimport add_scaled, copy_of, data, dot, empty, moved, zeros
 from fastlogreg.solvers.plans cimport head_plan
-from fastlogreg.solvers.preconditioners cimport PARTIAL_DISTRUST, build
+from fastlogreg.solvers.preconditioners cimport build
 
 
 cdef double iteration_cost(Objective objective) noexcept:
@@ -26,6 +26,7 @@ cdef class OrthantWise:
     def __cinit__(self, Descent descent):
         self.descent, self.history, self.threshold = descent, History(descent), data(descent.penalty.l1)[0]
         self.preconditioner = build(descent.objective, descent.penalty, head_plan(descent.objective, 0), False)
+        descent.centres = self.preconditioner.centres
         self.origin, self.gradient = descent.point, self.preconditioner.centred(descent.gradient)
         if not self.assess():
             self.probe()
@@ -65,7 +66,7 @@ cdef class OrthantWise:
         if not steps:  # the two numbers are empirical
             return (10 + 18 * sqrt(max(self.stiffness, 1))) * iteration_cost(self.descent.objective)
         cdef double pace = log(self.least_decreases[steps // 2] / self.least_decrease()) / (steps - steps // 2)
-        return log(self.descent.gap / self.descent.goal) / pace * iteration_cost(self.descent.objective)
+        return log(self.descent.estimate / self.descent.goal) / pace * iteration_cost(self.descent.objective)
 
     cdef int assess(self) except -1:
         """Find the next direction, and judge the point."""
@@ -75,14 +76,12 @@ cdef class OrthantWise:
         cdef const double* point = data(descent.point)
         cdef double* steepest = data(self.steepest)
         cdef double* signs = data(self.signs)
-        cdef double threshold = self.threshold, largest = 0, sign
+        cdef double threshold = self.threshold, sign
         cdef Py_ssize_t i
         for i in range(objective.n_coefs):
             sign = copysign(1, point[i] - (point[i] == 0) * steepest[i])
             signs[i] = sign * ((point[i] != 0) | (fabs(steepest[i]) > threshold))
             steepest[i] = signs[i] * (sign * steepest[i] + threshold)
-        for i in range(objective.n_coefs):
-            largest = max(largest, fabs(steepest[i]))
         self.n_free = <Py_ssize_t> dot(self.signs, self.signs)
         self.scaled_steepest = self.scaled(self.steepest)
         self.direction = self.history.direction(self.steepest, self.scaled_steepest)
@@ -92,12 +91,7 @@ cdef class OrthantWise:
         self.decrease = dot(self.steepest, self.direction) / 2
         cdef double least = self.decrease if self.least_decreases.empty() else min(self.decrease, self.least_decrease())
         self.least_decreases.push_back(least)
-        # The second estimate does not rest on the diagonal, which one outlier can inflate without limit.
-        cdef double estimate = max(
-            PARTIAL_DISTRUST * max(self.decrease, dot(self.steepest, self.scaled_steepest) / 2),
-            (largest / threshold) ** 2 * descent.value,
-        )
-        return descent.judge(min(self.preconditioner.bound, estimate))
+        return descent.judge(max(self.decrease, dot(self.steepest, self.scaled_steepest) / 2))
 
     cdef ndarray scaled(self, ndarray vector):
         """P^-1 vector, for the free coefficients.

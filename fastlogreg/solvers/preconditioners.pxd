@@ -4,8 +4,6 @@ from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty
 from fastlogreg.solvers.plans cimport Plan
 
-cdef double PARTIAL_DISTRUST
-
 
 cdef class Preconditioner:
     cdef Objective objective
@@ -13,7 +11,7 @@ cdef class Preconditioner:
     cdef Plan plan
     cdef ndarray centres, indices, diagonal
     cdef bint blind
-    cdef double scale, bound, least_pivot, apply_cost
+    cdef double scale, least_pivot, apply_cost
 
     cdef ndarray centred(self, ndarray gradient)
     cdef ndarray apply(self, ndarray gradient)

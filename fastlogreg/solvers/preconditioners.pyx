@@ -4,15 +4,16 @@ from libc.math cimport INFINITY, isfinite
 
 from fastlogreg.objective cimport cholesky
 from fastlogreg.objective.arrays cimport (
-    all_finite, copy_of, data, empty, empty_indices, index_data, kernels, length, row_stride, zeros,
+    all_finite, copy_of, data, empty, empty_indices, index_data, length, row_stride, zeros,
 )
 from fastlogreg.solvers.deflation cimport Deflation
 from fastlogreg.solvers.plans cimport may_be_rough, whole_plan
 
 import numpy as np
 
-# How far a gap may exceed its estimate when the preconditioner ignores the coupling of features or classes.
-PARTIAL_DISTRUST = 1e7
+cdef double WEAK_PIVOT = 1e-8  # a share of its diagonal entry, which a column far from its centre would leave
+cdef double VERY_STIFF = 1e7  # times the ridge: the curvature of a column in large units, such as a time
+cdef Py_ssize_t MOST_STIFF = 32  # such columns get a factor of their own, as they are often nearly collinear
 
 
 cdef Preconditioner build(Objective objective, Penalty penalty, Plan plan, bint rough):
@@ -31,6 +32,9 @@ cdef Preconditioner build(Objective objective, Penalty penalty, Plan plan, bint 
             objective.cache["collinear"], result = True, None
     if result is None:
         result = kind(objective, penalty, plan)
+    if plan.whole and (result.blind or not result.least_pivot > WEAK_PIVOT) and penalty.free_intercept:
+        if objective.recentre() or result.blind and objective.constant is not None:
+            result = Whole(objective, penalty, plan)
     if result.blind and plan.rows < objective.loss.n_rows:  # the sample missed a column
         return Whole(objective, penalty, whole_plan(objective, INFINITY))
     return result
@@ -49,13 +53,10 @@ cdef Py_ssize_t reference_class(Objective objective) except -2:
 
 
 cdef class Preconditioner:
-    """Subclasses `solve` in the coordinates where X has had `centres` subtracted and the intercepts absorb it.
-
-    `apply` may also set `bound`, an upper bound on F - F* that needs no trust in the approximation.
-    """
+    """Subclasses `solve` in the coordinates where X has had `centres` subtracted and the intercepts absorb it."""
 
     def __cinit__(self, Objective objective, Penalty penalty, plan):
-        self.objective, self.penalty, self.scale, self.bound = objective, penalty, 1, INFINITY
+        self.objective, self.penalty, self.scale = objective, penalty, 1
         self.least_pivot = 1
 
     cdef ndarray centred(self, ndarray gradient):
@@ -104,12 +105,16 @@ cdef class Whole(Preconditioner):
         self.centres = None if shift is None else objective.per_coefficient(shift)
         self.factor = objective.hessian(self.indices, self.plan.rows, shift)
         self.diagonal = empty(count)
+        cdef ndarray gradient = self.centred(objective.gradient)
         cdef double* row
+        cdef double centre
         for a in range(count):
             row = data(self.factor) + a * row_stride(self.factor)
+            if row[a] == 0 and data(gradient)[chosen[a]]:  # a constant column's gradient is its centre's rounding error
+                centre = data(self.centres)[chosen[a]] if shift is not None and chosen[a] < objective.n_coefs else 0
+                self.blind |= data(penalty.l2)[chosen[a]] <= 1e-6 * centre * centre
             row[a] += data(penalty.l2)[chosen[a]]
             data(self.diagonal)[a] = row[a]
-            self.blind |= row[a] == 0 and data(objective.gradient)[chosen[a]] != 0
             if not isfinite(row[a]):
                 raise FloatingPointError("The Hessian is not finite.")
             b = a
@@ -135,14 +140,13 @@ cdef class Whole(Preconditioner):
 cdef class ByOutput(Preconditioner):
     """For each output: a Cholesky factor for the features where curvature most outweighs the ridge, and the
     diagonal for the rest, all centred on their curvature-weighted means. A plan with spikes deflates instead.
-
-    Its `bound` is the duality gap, sum(g^2 / (2 l2)), once the intercepts are at their best.
     """
 
     cdef ndarray inverse, head, intercept_factor
     cdef Deflation deflation
     cdef list factors
     cdef double boost
+    cdef Py_ssize_t n_head
 
     def __cinit__(self, Objective objective, Penalty penalty, plan):
         self.plan = plan
@@ -150,7 +154,10 @@ cdef class ByOutput(Preconditioner):
         cdef Py_ssize_t outputs = objective.n_outputs, j, k, i
         cdef const double* l2 = data(penalty.l2)
         cdef double mean, square
-        firsts, diagonal, totals = objective.moments(shift)
+        firsts, diagonal, totals = moments = objective.moments(shift)
+        if shift is not None and objective.recentre(moments):
+            shift = objective.shift()
+            firsts, diagonal, totals = objective.moments(shift)
         if not all_finite(data(diagonal), objective.n_coefs):
             raise FloatingPointError("The Hessian is not finite.")
         if shift is not None:
@@ -163,7 +170,13 @@ cdef class ByOutput(Preconditioner):
             self.centres = firsts
         # With more features than rows, most directions have the ridge alone, and the diagonal would distort them.
         self.factors, self.boost = [], 20 if objective.n_features > objective.loss.n_rows else 1
-        if self.plan.head:
+        self.n_head = self.plan.head
+        if not (self.plan.head or self.plan.spikes) and penalty.smooth:
+            for j in range(objective.n_features):
+                self.n_head += data(diagonal)[j * outputs] > VERY_STIFF * l2[j * outputs]
+            self.n_head *= 2 <= self.n_head <= MOST_STIFF
+            self.plan.rows = INFINITY
+        if self.n_head:
             self.factor_head(diagonal, shift)
         elif self.plan.spikes and totals.all():
             self.deflation = Deflation(objective, diagonal, self.centres, totals)
@@ -181,11 +194,11 @@ cdef class ByOutput(Preconditioner):
                 data(self.inverse)[objective.n_coefs + k] = 1 / square if square else 0
         if self.deflation is not None:
             self.deflation.factor(self.inverse[:objective.n_coefs])
-        self.apply_cost = 3.0 * objective.size + 0.25 * outputs * self.plan.head * self.plan.head
+        self.apply_cost = 3.0 * objective.size + 0.25 * outputs * self.n_head * self.n_head
 
     cdef int factor_head(self, ndarray diagonal, ndarray shift) except -1:
         cdef Objective objective = self.objective
-        cdef Py_ssize_t outputs = objective.n_outputs, count = self.plan.head, k, c
+        cdef Py_ssize_t outputs = objective.n_outputs, count = self.n_head, k, c
         cdef int threads = objective.design.threads_for(cholesky.factor_cost(count))
         cdef const double* l2 = data(self.penalty.l2)
         cdef ndarray gram
@@ -206,20 +219,17 @@ cdef class ByOutput(Preconditioner):
 
     cdef int solve(self, double* values) except -1:
         cdef Objective objective = self.objective
-        cdef Py_ssize_t outputs = objective.n_outputs, count = self.plan.head, i, k, c
+        cdef Py_ssize_t outputs = objective.n_outputs, count = self.n_head, i, k, c
         cdef const double* inverse = data(self.inverse)
-        cdef const double* l2 = data(self.penalty.l2)
         cdef const Py_ssize_t* head = index_data(self.head)
-        cdef ndarray solved = empty(count * outputs), intercepts = empty(objective.n_intercepts)
+        cdef ndarray solved = empty(count * outputs)
         cdef double* gathered
-        cdef double bound = 0
         for k in range(len(self.factors)):
             gathered = data(solved) + k * count
             for c in range(count):
                 gathered[c] = values[head[c] * outputs + k]
             cholesky.solve(self.factors[k], gathered)
         for i in range(objective.n_coefs):
-            bound += values[i] * values[i] / (2 * l2[i] + 1e-300)
             values[i] *= inverse[i]
         if self.deflation is not None:
             self.deflation.correct(values)
@@ -227,9 +237,7 @@ cdef class ByOutput(Preconditioner):
             for c in range(count):
                 values[head[c] * outputs + k] = data(solved)[k * count + c]
         for i in range(objective.n_coefs, objective.size):
-            data(intercepts)[i - objective.n_coefs] = values[i]
             values[i] *= inverse[i] if self.intercept_factor is None else 1
         if self.intercept_factor is not None:
             cholesky.solve(self.intercept_factor, values + objective.n_coefs)
-        self.bound = bound + 2 * kernels.dot(data(intercepts), values + objective.n_coefs, objective.n_intercepts)
         return 0

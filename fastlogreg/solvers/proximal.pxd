@@ -14,6 +14,7 @@ cdef struct Costs:
 cdef class ProximalNewton(Method):
     cdef str requested
     cdef Quadratic model
+    cdef ndarray paused_at
     cdef double density, tolerance, last_decrease, column_sweeps, sprint_steps
     cdef OrthantWise sprinter
     cdef bint reusable, reused, crawled

@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, fabs, log, sqrt
 from fastlogreg.objective.arrays cimport length
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty
-from fastlogreg.solvers.descent cimport Descent, memory_allowance, require_memory
+from fastlogreg.solvers.descent cimport Descent, memory_allowance, require_hessian_memory
 from fastlogreg.solvers.gram_model cimport GramModel
 from fastlogreg.solvers.orthants cimport iteration_cost
 from fastlogreg.solvers.plans cimport sample_rows
@@ -57,23 +57,26 @@ cdef class ProximalNewton(Method):
             self.model = None  # its memory is needed
             self.model = self.new_model(indices, certify_below)
         descent.spent += self.model.spent
-        cdef double gap = descent.gap_from(self.model.decrease, self.model.indices, self.model.diagonal())
-        return descent.judge(gap if complete else max(gap, 2 * descent.promise * fabs(descent.value)))
+        cdef double decrease = self.model.decrease
+        return descent.judge(decrease if complete else max(decrease, 2 * descent.promise * fabs(descent.value)))
 
     cdef int step(self) except -1:
         cdef Descent descent = self.descent
-        indices, complete = self.next_set()
         cdef ndarray point = descent.point
-        if self.sprint(length(indices)):
-            return 0
-        if descent.point is not point:
+        if point is self.paused_at:  # a proof was tried here, and the model's step is still to be taken
+            complete = True
+        else:
             indices, complete = self.next_set()
-        if self.solve_model(indices, complete):
-            return 0
+            if self.sprint(length(indices)):
+                return 0
+            if descent.point is not point:
+                indices, complete = self.next_set()
+            if self.solve_model(indices, complete):
+                self.paused_at = descent.point
+                return 0
+        self.paused_at = None
         cdef double decrease = self.model.decrease
         cdef bint exact = self.density == INFINITY and not self.reused
-        if not self.reused:
-            descent.objective.mark_curvature()
         cdef double share = descent.search(descent.balanced(self.model.destination()))
         if share < 0.3 or self.last_decrease / 5 < decrease < 1e-2 * descent.value:
             self.density *= 3
@@ -86,6 +89,10 @@ cdef class ProximalNewton(Method):
         self.reusable = share == 1 and decrease < 1e-2 * descent.value and (
             decrease < self.last_decrease / 4 or not self.reused and decrease < 3e-4 * descent.value
         )
+        # Where a full proof will follow, it can confirm the end in place of another model.
+        cdef double expected = 2 * decrease * decrease / self.last_decrease
+        if complete and share == 1 and 0 < expected < min(descent.target(), decrease / 2) and self.model.size < 400:
+            descent.judge(expected)
         self.last_decrease = decrease
         if not share:
             self.density, self.model = INFINITY, None
@@ -121,7 +128,7 @@ cdef class ProximalNewton(Method):
                 self.sprinter = None
                 if method.n_free > 2 * size and descent.point is not method.origin:
                     descent.move_to(method.origin)  # an inflated support would make the next model costly
-                    descent.best_gap = INFINITY
+                    descent.best_estimate = INFINITY
                 return False
         self.name, self.model = "lbfgs", None
         return True
@@ -151,7 +158,7 @@ cdef class ProximalNewton(Method):
         cdef Costs costs = self.costs(length(indices))
         cdef double rows = costs.rows, gram_cost = costs.gram, sweep_cost = costs.sweep
         if self.requested == "newton-cd-gram":
-            require_memory(self.requested, size)
+            require_hessian_memory(self.requested, size)
         if self.requested == "auto":
             # Where most of a large X is in play, packing it would be a copy, and the matrix needs less memory.
             copies = objective.design.dense and objective.design.nbytes > 100e6 and gram_cost < INFINITY and (

@@ -16,7 +16,7 @@ cdef class Quadratic:
     cdef vector[Py_ssize_t] face, order
     cdef Random random
     cdef Py_ssize_t size, n_free, changes
-    cdef double decrease, sweep_cost, confirmation_budget, spent
+    cdef double decrease, sweep_cost, spent
 
     cdef int eliminate_intercepts(self, ndarray matrix) except -1
     cdef int linearise(self) except -1

@@ -145,8 +145,6 @@ cdef class Quadratic:
             small = self.sweep() <= self.negligible(tolerance, 0)
             if small and (self.decrease > certify_below or refined and not self.changes or confirmations > 3):
                 break
-            if small and self.confirmation_budget + self.spent > budget:
-                return False
             confirmations += small
             refined = small or self.spent - refined_at >= self.refine_cost()
             if refined:

@@ -42,21 +42,25 @@ cdef class QuasiNewton(SmoothMethod):
         cdef Plan plan = self.preconditioner.plan
         return not plan.whole and plan.head == self.next_plan.head and plan.spikes == self.next_plan.spikes
 
-    cdef int step(self) except -1:
-        cdef ndarray step
+    cdef int renew(self) except -1:
         cdef Secant secant
         if self.inherited or not self.repeats_plan():
             self.history.secants.clear()
         if not self.inherited:
             self.rebuild(self.next_plan)
-        if self.history.secants:
-            for secant in self.history.secants:
-                secant.scaled_change = self.preconditioner.apply(secant.change)
-            self.scaled_gradient = self.preconditioner.apply(self.descent.gradient)  # last, as it sets the bound
+        for secant in self.history.secants:
+            secant.scaled_change = self.preconditioner.apply(secant.change)
         self.inherited, self.spent_at_build, self.pace = False, self.descent.spent, 0
+        return 0
+
+    cdef int step(self) except -1:
+        cdef ndarray step
+        if not self.paused:  # for a proof, after which the same preconditioner serves on
+            self.renew()
         while True:
             step = self.history.direction(self.descent.gradient, self.scaled_gradient)
-            if self.judge(dot(self.descent.gradient, step) / 2) or self.age and self.rebuild_due():
+            self.paused = self.judge(dot(self.descent.gradient, step) / 2)
+            if self.paused or self.age and self.rebuild_due():
                 return 0
             if not self.take(step):
                 break
@@ -95,7 +99,7 @@ cdef class QuasiNewton(SmoothMethod):
         self.overshot = self.share < 0.3 if self.age == 1 else self.overshot
         self.correlated |= self.overshot
         self.pace = gained if self.age == 1 else (self.pace + gained) / 2
-        cdef double remaining = log(descent.gap / descent.goal) / self.pace if self.pace > 0 else INFINITY
+        cdef double remaining = log(descent.estimate / descent.goal) / self.pace if self.pace > 0 else INFINITY
         self.remaining_cost = (remaining - 1) * worked / self.age
         self.plan_next(1)
         if self.next_plan.spikes and not self.preconditioner.plan.spikes:

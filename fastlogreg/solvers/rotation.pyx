@@ -10,11 +10,11 @@ from libc.math cimport INFINITY, fabs
 from numpy cimport ndarray
 
 from fastlogreg.objective cimport cholesky
-from fastlogreg.objective.arrays cimport all_finite, data, empty_table, length, row_stride, transpose
+from fastlogreg.objective.arrays cimport data, dot, empty_table, length, row_stride, transpose
 from fastlogreg.objective.dense cimport DenseDesign, dense_design
 from fastlogreg.objective.objective cimport Objective
 from fastlogreg.objective.penalty cimport Penalty
-from fastlogreg.solvers.descent cimport memory_allowance
+from fastlogreg.solvers.descent cimport FINEST, memory_allowance
 
 import numpy as np
 
@@ -27,7 +27,7 @@ cdef double rotation_cost(Descent descent) noexcept:
     cdef double rows = objective.design.n_rows
     if not objective.design.dense or descent.penalty.absent or objective.n_features < max(1.2 * rows, 100):
         return INFINITY
-    if 3 * 8 * rows * rows > memory_allowance(objective):
+    if 3 * 8 * rows * rows > memory_allowance(objective) or "no rotation" in objective.cache:
         return INFINITY
     if "rotation" in objective.cache:
         return 0
@@ -52,8 +52,8 @@ cdef class Rotation:
         every_row = np.arange(n_rows, dtype=np.intp)
         self.factor = self.transposed.gram(self.inverse, len(relative), every_row, None, False)[1:, 1:]
         cdef ndarray floors = 1e-12 * self.factor.diagonal()
-        if not all_finite(data(floors), n_rows):
-            raise FloatingPointError("The products of rows are not finite.")
+        if not floors.max() <= 1e10 * np.median(floors[floors != 0] if floors.any() else floors):
+            raise FloatingPointError("A row is so large that it would round the others away.")
         cholesky.factor_with(self.factor, floors, True, self.design.threads_for(cholesky.factor_cost(n_rows)))
         cdef ndarray rotated = empty_table(n_rows, n_rows + length(self.kept))
         cdef double* row
@@ -91,32 +91,40 @@ cdef class Rotated(Method):
     cdef Rotation rotation
     cdef Method inner
     cdef double strength
+    cdef ndarray synchronised
 
     cdef int step(self) except -1:
-        self.inner.step()
-        cdef Descent descent = self.descent, inner = self.inner.descent
         if self.rotation is None:
-            return 0
-        descent.gap, descent.doubtful = inner.gap, inner.doubtful
+            return self.inner.step()
+        cdef Descent descent = self.descent, inner = self.inner.descent
+        inner.status, inner.goal = "running", min(inner.goal, descent.goal)
+        self.inner.step()
+        # Leaving this space costs a pass, so stay until the ridge's term in the certificate is small enough.
+        cdef ndarray slopes = inner.centred_gradient()[:self.rotation.design.n_rows * inner.objective.n_outputs]
+        cdef double shortfall = dot(slopes, slopes) / (2 * self.strength) / (0.6 * descent.promise * inner.value)
+        if inner.status == "reached" and shortfall > 1 and inner.estimate > FINEST:
+            inner.tighten(min(1.1 * shortfall, 3))
+            return self.step()
+        descent.estimate = inner.estimate
         if inner.status == "running":
             return 0
         self.synchronise()
-        # The part of the gradient that the rotated one does not account for bounds the gap that was overlooked.
-        missed = descent.objective.unflatten(descent.gradient)[0] * self.rotation.inverse
-        missed -= self.rotation.backward(inner.gradient)[0]
-        missed[:, self.rotation.kept] = 0
-        cdef double lost = (missed**2 * self.rotation.relative).sum() / (2 * self.strength)
-        lost += fabs(descent.value - inner.value)
-        if lost <= descent.promise * fabs(descent.value) / 4:
-            descent.status = inner.status
-        else:
+        if not fabs(descent.value - inner.value) <= descent.promise * descent.value or (
+            inner.status == "stalled" and inner.estimate > descent.promise
+        ):
             self.rotation, self.inner = None, type(self.inner)(descent)
+        else:
+            descent.status = inner.status
         return 0
 
     cdef int synchronise(self) except -1:
-        if self.rotation is not None:
+        if self.rotation is not None and self.inner.descent.point is not self.synchronised:
+            self.synchronised = self.inner.descent.point
             coef, intercept = self.rotation.backward(self.inner.descent.point)
+            earlier, value = self.descent.point, self.descent.value
             self.descent.move_to(self.descent.objective.flatten(coef, intercept))
+            if not self.descent.value <= 2 * fabs(value):
+                self.descent.move_to(earlier)
         return 0
 
 
@@ -131,10 +139,14 @@ cdef Method rotated(Descent descent, method_type):
     method.strength = ridge.max()
     cdef Rotation rotation = objective.cache.get("rotation")
     if rotation is None or not np.allclose(rotation.relative, ridge / method.strength, rtol=1e-14, atol=0):
-        rotation = objective.cache["rotation"] = Rotation(objective, ridge / method.strength)
+        try:
+            rotation = objective.cache["rotation"] = Rotation(objective, ridge / method.strength)
+        except FloatingPointError:  # the other methods can cope with it
+            objective.cache["no rotation"] = True
+            return None
     features = np.concatenate([np.full(n_rows, ridge.argmax()), rotation.kept])
     cdef Penalty penalty = descent.penalty.derived(objective.indices_of(features), 1)
-    cdef Descent inner = Descent(rotation.objective, penalty, descent.promise / 2, descent.goal / 2)
+    cdef Descent inner = Descent(rotation.objective, penalty, descent.promise, descent.goal)
     coef, intercept = objective.unflatten(descent.point)
     inner.lean, descent.lean = descent.lean, 0
     inner.start_at(rotation.forward(coef, intercept))

@@ -29,13 +29,15 @@ cdef tuple working_set(Descent descent, double growth, Py_ssize_t least, bint la
     cdef const double* point = data(descent.point)
     cdef const double* gradient = data(descent.gradient)
     cdef const double* l1 = data(penalty.l1)
+    cdef const double* lower = data(penalty.lower)
+    cdef const double* upper = data(penalty.upper)
     cdef double cut = 0.5 if lasting else 1 + 1e-12, score
     cdef vector[double] scores, ranked
     cdef vector[Py_ssize_t] candidates
     for i in range(count):
         if (point[i] == 0) & (fabs(gradient[i]) < cut * l1[i]):
             continue
-        score = urge(point[i], gradient[i], l1[i], data(penalty.lower)[i], data(penalty.upper)[i])
+        score = urge(point[i], gradient[i], l1[i], lower[i], upper[i])
         if lasting and point[i]:
             score = INFINITY
         if score > cut:

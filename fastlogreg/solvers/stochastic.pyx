@@ -178,10 +178,11 @@ cdef class Stochastic(Method):
             descent.judge(self.gap_ratio * gap)
         else:
             self.assessor.assess()
-            self.gap_ratio = max(3, descent.gap * fabs(descent.value) / gap) if gap else 1e6
-            if descent.status == "running" and descent.gap <= descent.promise:  # only polishing is left
+            self.gap_ratio = max(3, descent.estimate * fabs(descent.value) / gap) if gap else 1e6
+            if descent.status == "running" and descent.estimate <= descent.promise:  # only polishing is left
                 self.assessor.run(100)
                 descent.settle()
+                self.point = self.checked = descent.point
         cdef double epochs_left = log(self.gap_ratio * gap / enough) / pace if pace > 0 else 1
         self.last_gap, self.last_check = gap, self.epochs
         self.next_check = self.epochs + (1 if not epochs_left > 2 else 2 if epochs_left < 3 else 3)

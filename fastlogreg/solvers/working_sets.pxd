@@ -8,6 +8,7 @@ cdef class WorkingSets(Method):
     cdef ProximalNewton whole, part
     cdef ndarray features, indices, guess
     cdef bint growing
+    cdef double counted  # of the part's cost, already added to the whole's
 
     cdef bint resume(self, ndarray guess) except -1
     cdef bint covers(self, ndarray features) except -1

@@ -30,7 +30,7 @@ cdef class WorkingSets(Method):
         inner.status, inner.goal = "running", descent.goal
         self.part.step()
         if self.growing:  # the set is likely to change, so a rough answer is enough
-            inner.goal = max(descent.goal, inner.gap / 50)
+            inner.goal = max(descent.goal, inner.estimate / 50)
         self.part.run(0 if self.growing and self.part.sprinter is not None else 50)
         self.growing = False
         if self.part.sprinter is None:  # remember any failure of L-BFGS
@@ -39,9 +39,11 @@ cdef class WorkingSets(Method):
         point[self.indices] = inner.point
         descent.lean = LEAN if descent.lean > 0 and before > 1.01 * inner.value else 0
         descent.move_to(point)
-        self.name, descent.gap, descent.doubtful = self.part.name, inner.gap, inner.doubtful
+        descent.spent += inner.spent - self.counted
+        self.counted = inner.spent
+        self.name, descent.estimate = self.part.name, inner.estimate
         if inner.status != "separable" and not self.covers(self.features):
-            self.part, descent.gap = None, max(before / descent.value - 1, inner.gap, 2 * descent.promise)
+            self.part, descent.estimate = None, max(before / descent.value - 1, inner.estimate, 2 * descent.promise)
         elif inner.status == "separable" or inner.goal == descent.goal:
             descent.status = inner.status
         return 0
@@ -85,7 +87,7 @@ cdef class WorkingSets(Method):
         cdef Descent inner = Descent(part, descent.penalty.derived(self.indices, 1), descent.promise, descent.goal)
         inner.lean = descent.lean
         inner.start_at((descent.point if self.guess is None else self.guess)[self.indices])
-        self.guess = None
+        self.guess, self.counted = None, 0
         self.part = ProximalNewton(inner, self.whole.requested)
         self.part.sprint_steps = self.whole.sprint_steps
         return True

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from optimality import Problem, row_losses
-from problems import LAYOUTS, make_data, make_objective
+from problems import LAYOUTS, Problem, make_data, make_objective, row_losses
 from scipy.special import expit, log_softmax
 
 from fastlogreg.objective import BinaryLoss, Objective, OrdinalLoss, as_design, encode_labels, predict

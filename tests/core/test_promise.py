@@ -5,8 +5,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from optimality import Problem
-from problems import LAYOUTS, QUIRKS, assert_promise, make_data, random_problem, solve_problem
+from problems import (
+    LAYOUTS,
+    QUIRKS,
+    Problem,
+    assert_promise,
+    make_data,
+    make_objective,
+    random_problem,
+    solve_problem,
+)
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
@@ -66,7 +74,7 @@ def test_text_like_rows_where_dual_ascent_runs(n_classes, fit_intercept):
     y = np.argmax(scores - scores.mean(axis=0), axis=1)
     problem = Problem(X, y, 0.3, weights=rng.integers(3, size=1500) / 1, fit_intercept=fit_intercept)
     solution, exact = solve_problem(problem), solve_problem(problem, "newton-cg", tol=1e-9)
-    assert (solution.status, solution.n_iter) == ("converged", 1)
+    assert solution.status == "converged"
     # The objective rises at least as fast as its ridge, and is below its value at zero.
     assert 0.3 / 2 * np.sum((solution.coef - exact.coef) ** 2) < 1e-8 * 1500 * np.log(n_classes)
 
@@ -136,7 +144,11 @@ def test_a_class_without_weight_leaves_the_others_alone(solver, l1_ratio):
 def test_negative_weights(solver):
     X, y = make_data(200, 3)
     weights = np.where(np.arange(200) % 20, 1, -0.5)
-    assert_promise(Problem(X, y, weights=weights), solver)
+    problem = Problem(X, y, weights=weights)
+    solution = solve_problem(problem, solver)
+    assert (solution.status, solution.gap) == ("unproved", np.inf)
+    gradient = make_objective(problem).loss_and_gradient(solution.coef, solution.intercept)[1]
+    assert_allclose(gradient, -solution.coef, atol=1e-8)
     with pytest.raises(ValueError, match="diverges"):
         solve_problem(Problem(np.c_[X, weights < 0], y * (weights > 0), 0, weights=weights), solver)
 

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from optimality import Problem
-from problems import LAYOUTS, QUIRKS, assert_promise, make_data, make_objective, solve_problem
+from problems import LAYOUTS, QUIRKS, Problem, assert_promise, make_data, make_objective, solve_problem
 from scipy import sparse
 
 from fastlogreg import LogisticRegression, OrdinalLogisticRegression, logistic_path

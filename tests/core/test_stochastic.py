@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from optimality import Problem, row_losses
-from problems import LAYOUTS, assert_promise, make_data, make_objective, solve_problem
+from problems import LAYOUTS, Problem, assert_promise, make_data, make_objective, row_losses, solve_problem
 
 from fastlogreg.objective import Penalty
 from fastlogreg.solvers.averages import Averages

@@ -11,8 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import threadpoolctl
 from numpy.testing import assert_array_equal
-from optimality import Problem
-from problems import LAYOUTS, make_data, solve_problem
+from problems import LAYOUTS, Problem, make_data, solve_problem
 
 from fastlogreg.objective import thread_count
 

@@ -26,6 +26,7 @@ X, y = sample(3)
 def test_stored_pickles_predict_and_refit(path):
     for model, rows, offset, probabilities in pickle.loads(path.read_bytes()):
         assert_allclose(getattr(model, "predict_proba", model.predict)(rows, offset), probabilities)
+        assert model.gap_ == np.inf  # no proof was stored
         if isinstance(model, fastlogreg.LogisticRegression):
             assert clone(model).fit(X, y).score(X, y) > 0.5
         else:

@@ -1,0 +1,4 @@
+from fastlogreg.objective.losses cimport Loss
+
+
+cdef Loss barrier_on(Loss loss, double strength)

@@ -1,0 +1,1 @@
+# Nothing here is for Python: the interface is barrier.pxd.

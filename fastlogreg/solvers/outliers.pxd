@@ -1,4 +1,0 @@
-from fastlogreg.solvers.descent cimport Descent
-
-
-cdef Descent escaped(Descent descent)
