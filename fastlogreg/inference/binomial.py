@@ -19,9 +19,8 @@ def log_binomial_coefficients(fitted: Fitted) -> float:
 
 
 def add_pearson(result: Summary, equations: Equations, rank: int) -> None:
-    present = equations.fitted.weights > 0
-    trials, residuals = equations.fitted.weights[present], equations.residuals()[present, 0]
-    variances = equations.curvatures()[present, 0].clip(1e-300)
+    trials, residuals = equations.fitted.weights, equations.residuals()[:, 0]
+    variances = equations.curvatures()[:, 0].clip(1e-300)
     statistic, degrees = float(trials @ (residuals**2 / variances)), len(trials) - rank
     result.pearson_chi2, result.df_residual = statistic, degrees
     # The statistic is only near its chi-squared distribution if rows have several trials.

@@ -1,7 +1,7 @@
 """Whether X holds the constant: a column of ones, say, or a dummy for every level of a factor.
 
-It does if X b is the same, and not zero, in every row that has weight. Least squares of the constant on X
-gives the only b worth trying, and X b itself then decides, so an inexact b cannot give a false yes.
+It does if X b is the same, and not zero, in every row. Least squares of the constant on X gives the only
+b worth trying, and X b itself then decides, so an inexact b cannot give a false yes.
 """
 
 import numpy as np
@@ -17,21 +17,21 @@ _WIDEST_GRAM = 2000  # columns, unless the tests need a matrix of that size anyw
 
 
 def holds_constant(fitted: Fitted, tested: bool) -> bool:
-    design, present = fitted.objective.design, fitted.weights > 0
+    design = fitted.objective.design
     if tested or design.n_columns <= _WIDEST_GRAM:
-        combination = _solve_directly(design, present, fitted.objective.shift())
+        combination = _solve_directly(design, fitted.objective.shift())
     else:
-        combination = _solve_iteratively(design, present)
-    values = predict(design, combination[None], np.zeros(1))[present]
+        combination = _solve_iteratively(design)
+    values = predict(design, combination[None], np.zeros(1))
     return bool(values.std() < _SPREAD * abs(values.mean()))
 
 
-def _solve_directly(design: Design, present: np.ndarray, shift: np.ndarray) -> np.ndarray:
+def _solve_directly(design: Design, shift: np.ndarray) -> np.ndarray:
     """Up to scale, b minimises |a + (X - shift) b| for a fixed intercept a - shift b.
 
     With G the Gram matrix of (1, X - shift), that is G (a, b) = (1, -shift). A tiny ridge makes G invertible.
     """
-    gram = gram_matrix(design, present, shift)
+    gram = gram_matrix(design, np.ones(design.n_rows), shift)
     # A column that equals its shift has nothing on the diagonal, so its ridge follows its value.
     sizes = np.where(gram.diagonal() > 0, gram.diagonal(), gram[0, 0] * np.append(1, shift) ** 2)
     gram[np.diag_indices_from(gram)] += np.where(sizes > 0, 1e-13 * sizes, 1)
@@ -39,9 +39,9 @@ def _solve_directly(design: Design, present: np.ndarray, shift: np.ndarray) -> n
     return (scale * np.linalg.solve(gram * scale * scale[:, None], scale * np.append(1, -shift)))[1:]
 
 
-def _solve_iteratively(design: Design, present: np.ndarray) -> np.ndarray:
+def _solve_iteratively(design: Design) -> np.ndarray:
     """Conjugate gradients on X'X b = X'1, which never form X'X."""
-    objective = gram_objective(design, present)
+    objective = gram_objective(design, np.ones(design.n_rows))
     sums, squares, _ = objective.moments(None)
 
     def multiply(vector: np.ndarray) -> np.ndarray:

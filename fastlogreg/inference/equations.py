@@ -5,10 +5,12 @@ ordinal model one per threshold, all with the same coefficients. A sum over rows
 parameters is then a weighted Gram matrix of (1, x) per pair of equations, which the kernels compute.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
 from fastlogreg.inference.fitted import MULTINOMIAL, ORDINAL, Fitted
@@ -20,12 +22,12 @@ def _symmetric(upper: np.ndarray) -> np.ndarray:
     return np.triu(upper) + np.triu(upper, 1).T
 
 
-def gram_objective(design: Design, weights: np.ndarray) -> Objective:
+def gram_objective(design: Design, weights: np.ndarray, fit_intercept: bool = True) -> Objective:
     """An objective whose Hessian is the weighted Gram matrix of X and the constant.
 
     At zero margins a binary loss has a quarter of its weights as curvature.
     """
-    objective = Objective(design, BinaryLoss(np.zeros(len(weights)), 4.0 * weights))
+    objective = Objective(design, BinaryLoss(np.zeros(len(weights)), 4.0 * weights), None, fit_intercept)
     objective.evaluate(np.zeros(objective.size))
     return objective
 
@@ -37,7 +39,7 @@ def gram_matrix(design: Design, weights: np.ndarray, shift: np.ndarray | None) -
 
 
 class Equations:
-    """The free parameters are ordered as the objective's, and refer to X - shift.
+    """The free parameters are the equations' own, ordered as the objective's, and refer to X - shift.
 
     `order` lists a multinomial model's classes as the summary does, with the reference first.
     """
@@ -45,41 +47,55 @@ class Equations:
     def __init__(self, fitted: Fitted, model: Model, order: list[int]) -> None:
         self.fitted, self.model, self.objective = fitted, model, fitted.objective
         objective = self.objective
-        self.outputs = (
-            np.array(order[1:]) if fitted.kind == MULTINOMIAL else np.arange(objective.n_intercepts)
-        )
-        self.shift = objective.shift() if objective.fit_intercept else None
-        # The objective's index of each equation's intercept and coefficients.
-        slopes = np.arange(objective.n_features) * objective.n_outputs
-        slopes = slopes + self.outputs[:, None] * (fitted.kind == MULTINOMIAL)
-        indices = np.column_stack([objective.n_coefs + self.outputs, slopes])
-        indices = indices[:, 0 if objective.fit_intercept else 1 :]
-        self.indices = np.unique(indices).astype(np.intp)
-        self.places = np.searchsorted(self.indices, indices)
+        self.reference = order[0] if fitted.kind == MULTINOMIAL else None
+        self.outputs = np.arange(objective.n_intercepts) if self.reference is None else np.array(order[1:])
+        # A copy, since the objective may choose another shift later.
+        self.shift = objective.shift().copy() if objective.fit_intercept else None
+        # The place of each equation's intercept and coefficients among the free parameters.
+        indices = self._indices(self.outputs)
+        self.free = np.unique(indices)
+        self.places = np.searchsorted(self.free, indices)
 
-    def table_places(self) -> np.ndarray:
-        """The parameter in each row of the summary."""
+    def _indices(self, outputs: np.ndarray) -> np.ndarray:
+        """The objective's index of each output's intercept, if it has one, and coefficients."""
+        objective = self.objective
+        slopes = np.arange(objective.n_features) * objective.n_outputs
+        slopes = slopes + outputs[:, None] * (self.fitted.kind == MULTINOMIAL)
+        return np.column_stack([objective.n_coefs + outputs, slopes])[
+            :, 0 if objective.fit_intercept else 1 :
+        ]
+
+    def _table_places(self) -> np.ndarray:
+        """The free parameter in each row of the summary."""
         if self.fitted.kind == ORDINAL:
             return np.concatenate([self.places[:, 0], self.places[0, 1:]])
         return self.places.ravel()
 
-    def table_contrasts(self) -> np.ndarray:
-        """The matrix that gives the summary's rows, up to sign, from the parameters."""
-        contrasts = np.eye(len(self.indices))
-        if self.shift is not None:
-            contrasts[self.places[:, :1], self.places[:, 1:]] = -self.shift
-        return contrasts[self.table_places()]
+    @cached_property
+    def table_contrasts(self) -> sparse.csr_array:
+        """The matrix that gives the summary's rows, up to sign, from the objective's parameters."""
+        indices = self.free[self._table_places(), None]
+        if self.reference is not None:
+            references = self._indices(np.full(len(self.outputs), self.reference))
+            indices = np.column_stack([indices, references.ravel()])
+        rows, width = indices.shape
+        entries = np.tile([1.0, -1.0][:width], rows), indices.ravel(), width * np.arange(rows + 1)
+        return sparse.csr_array(entries, shape=(rows, self.objective.size))
 
-    def hessian(self) -> np.ndarray:
-        self.objective.evaluate(self.objective.flatten(*self.model))
-        return _symmetric(self.objective.hessian(self.indices, np.inf, self.shift))
+    def free_directions(self, changes: np.ndarray) -> np.ndarray:
+        """The directions in the free parameters, for X - shift, that change the summary's rows by so much."""
+        directions = changes[:, np.argsort(self._table_places())]
+        if self.shift is not None:
+            for places in self.places:
+                directions[:, places[0]] += directions[:, places[1:]] @ self.shift
+        return directions
 
     def _gram(self, weights: np.ndarray) -> np.ndarray:
         gram = gram_matrix(self.objective.design, weights, self.shift)
         return gram if self.objective.fit_intercept else gram[1:, 1:]
 
     def _sum_of_products(self, weights_of: Callable[[int, int], np.ndarray]) -> np.ndarray:
-        total = np.zeros((len(self.indices),) * 2)
+        total = np.zeros((len(self.free),) * 2)
         for first, second in combinations_with_replacement(range(len(self.outputs)), 2):
             weights = weights_of(int(self.outputs[first]), int(self.outputs[second]))
             for sign in (1.0, -1.0):
@@ -125,33 +141,52 @@ class Equations:
     def _is_class(self) -> np.ndarray:
         return self.objective.loss.targets[:, None] == np.arange(len(self.fitted.classes))
 
-    def score_products(self, weights: np.ndarray) -> np.ndarray:
-        """The weighted sum of the outer products of the rows' gradients."""
-        residuals = self.residuals()
-        if self.fitted.kind == ORDINAL:  # add the gradient of -log(1 - exp(-width of the row's category))
-            slopes = 1 / np.expm1(np.concatenate([[np.inf], -np.diff(self.model[1]), [np.inf]]))
-            pulls = self._is_class() * slopes
-            residuals = residuals + pulls[:, :-1] - pulls[:, 1:]
-        return self._sum_of_products(lambda j, k: weights * residuals[:, j] * residuals[:, k])
+    def scores(self) -> np.ndarray:
+        """`residuals` with the barrier, which is -log(1 - exp(-width of the row's category))."""
+        if self.fitted.kind != ORDINAL:
+            return self.residuals()
+        slopes = 1 / np.expm1(np.concatenate([[np.inf], -np.diff(self.model[1]), [np.inf]]))
+        pulls = self._is_class() * slopes
+        return np.asarray(self.residuals() + pulls[:, :-1] - pulls[:, 1:])
 
-    def expected_score_products(self, weights: np.ndarray) -> np.ndarray:
+    def score_products(self, weights: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The weighted sum of the outer products of the rows' gradients."""
+        return self._sum_of_products(lambda j, k: weights * scores[:, j] * scores[:, k])
+
+    def expected_score_products(self, weights: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
         """`score_products` for outcomes drawn from the model: a gradient's variance is the curvature."""
-        curvatures, coupled = self.curvatures(), self.fitted.kind == MULTINOMIAL
+        coupled = self.fitted.kind == MULTINOMIAL
         return self._sum_of_products(
             lambda j, k: weights * curvatures[:, j] * ((j == k) - coupled * curvatures[:, k])
         )
 
-    def score_variances(self, directions: np.ndarray, curvatures: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """(rows, directions): the variance under the model of a row's gradient along each direction."""
-        design, means, squares = self.objective.design, 0.0, 0.0
+    def margin_changes(self, directions: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """Each equation's output, and how its margins change: (rows, directions)."""
+        design = self.objective.design
         for output, places in zip(self.outputs, self.places, strict=True):
             slopes, constants = directions[:, places[-design.n_columns :]], np.zeros(len(directions))
             if self.shift is not None:
                 constants = directions[:, places[0]] - slopes @ self.shift
-            changes = predict(design, slopes, constants).reshape(design.n_rows, -1)[rows]  # of the margin
-            weighted = curvatures[rows, output, None] * changes
+            yield int(output), predict(design, slopes, constants).reshape(design.n_rows, -1)
+
+    def squared_scores(self, directions: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """(rows, directions): the square of a row's gradient along each direction."""
+        slopes = sum(scores[:, [k]] * changes for k, changes in self.margin_changes(directions))
+        return np.asarray(slopes) ** 2
+
+    def score_variances(self, directions: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
+        """The mean of `squared_scores` for outcomes drawn from the model."""
+        means = squares = np.zeros(1)
+        for output, changes in self.margin_changes(directions):
+            weighted = curvatures[:, output, None] * changes
             means, squares = means + weighted, squares + weighted * changes
-        return np.asarray(squares - means**2 if self.fitted.kind == MULTINOMIAL else squares)
+        return squares - means**2 if self.fitted.kind == MULTINOMIAL else squares
+
+    def least_probability(self) -> float:
+        """A lower bound on `doubts` that is quicker to compute."""
+        if self.fitted.kind == MULTINOMIAL:
+            return float(self._probabilities().min())
+        return float(expit(-np.abs(self._margins()).max()))
 
     def doubts(self) -> np.ndarray:
         """The probability on the wrong side of each comparison that a row takes part in, or else NaN.
@@ -168,19 +203,4 @@ class Equations:
         else:
             targets = self.objective.loss.targets[:, None]
             doubts = np.where((targets > 0) & (targets < 1), 1.0, np.abs(residuals))
-        doubts[self.fitted.weights == 0] = np.nan
         return doubts
-
-    def support(self, chosen: np.ndarray) -> np.ndarray:
-        """A matrix whose null space holds the directions that change none of the chosen comparisons."""
-        chosen = chosen.astype(np.float64)
-        if self.fitted.kind != MULTINOMIAL:
-            return self._sum_of_products(lambda j, k: chosen[:, j] * (j == k))
-        is_class, counts = self._is_class(), chosen.sum(axis=1)
-
-        def weights_of(j: int, k: int) -> np.ndarray:  # in the sum of (e_y - e_m)(e_y - e_m)' over chosen m
-            if j == k:
-                return chosen[:, j] + is_class[:, j] * counts
-            return -(chosen[:, j] * is_class[:, k] + chosen[:, k] * is_class[:, j])
-
-        return self._sum_of_products(weights_of)

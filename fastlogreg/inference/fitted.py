@@ -13,7 +13,7 @@ from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.ordinal import OrdinalLogisticRegression
 from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.single_score import SingleScoreModel
-from fastlogreg.objective import Objective
+from fastlogreg.objective import BinaryLoss, Objective, OrdinalLoss, SoftmaxLoss, as_design
 from fastlogreg.path import Model, Options
 
 BINARY, MULTINOMIAL, ORDINAL, FRACTIONAL = "binary", "multinomial", "ordinal", "fractional"
@@ -86,6 +86,23 @@ def read_fitted(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> 
         raise ValueError("summary cannot interpret negative weights.")
     fitted.options = replace(fitted.options, solver="auto", max_iter=200, single_precision=False)
     return fitted
+
+
+def without_weightless_rows(fitted: Fitted) -> Fitted:
+    """Such rows may hold anything, even values whose products overflow."""
+    if (kept := fitted.weights > 0).all() or fitted.kind == ONE_VS_REST:  # which reads no rows
+        return fitted
+    objective, X, weights = fitted.objective, fitted.X[np.flatnonzero(kept)], fitted.weights[kept]
+    targets, loss_type = objective.loss.targets[kept], type(objective.loss)
+    if loss_type is SoftmaxLoss or loss_type is OrdinalLoss:
+        loss: Any = loss_type(targets, len(fitted.classes), weights)
+    else:
+        loss = BinaryLoss(targets, weights)
+    offset, sample_weight = (
+        None if values is None else values[kept] for values in (objective.offset, fitted.sample_weight)
+    )
+    objective = Objective(as_design(X, objective.design.n_jobs), loss, offset, objective.fit_intercept)
+    return replace(fitted, objective=objective, X=X, sample_weight=sample_weight)
 
 
 def _read_classifier(model: Any, X: Any, y: Any, weights: Any, offset: Any) -> tuple:

@@ -7,6 +7,7 @@ from scipy.special import chdtrc, entr
 
 from fastlogreg.inference.binomial import log_binomial_coefficients
 from fastlogreg.inference.fitted import FRACTIONAL, MULTINOMIAL, Fitted
+from fastlogreg.inference.span import column_sizes
 from fastlogreg.inference.weighting import TRIALS, Weighting
 from fastlogreg.objective import Objective, Penalty, as_design
 from fastlogreg.path import Model, fit_point
@@ -29,15 +30,31 @@ def _penalised_loss(fitted: Fitted, model: Model) -> float:
     return loss_at(fitted, model) + alpha * np.sum(factor * sizes * (l1_ratio + (1 - l1_ratio) / 2 * sizes))
 
 
-def is_as_promised(fitted: Fitted, optimum: Model) -> bool:
-    """Whether the model is about as near to the optimum for these data as its `tol` promised."""
-    value, least = _penalised_loss(fitted, fitted.model), _penalised_loss(fitted, optimum)
-    return value - least <= 10 * max(fitted.options.tol**2, 1e-11) * least + 1e-8 * fitted.weights.mean()
+def confirmed_optimum(fitted: Fitted, polished: bool) -> Solution | None:
+    """The optimum for these data, or None if the model is further from it than its `tol` promised."""
+    objective, options, unit = fitted.objective, fitted.options, fitted.weights.mean()
+    value = _penalised_loss(fitted, fitted.model)  # first, so that the solver reuses the evaluation
+    solution = polish(fitted) if polished else fit_point(objective, options, *fitted.strength, fitted.model)
+    least = _penalised_loss(fitted, (solution.coef, solution.intercept))
+    excess = value - least - 10 * max(options.tol**2, 1e-11) * least - 1e-8 * unit
+    if excess <= 0:
+        return solution
+    # Where large terms cancel in the margins, the two losses are only known to within their rounding error.
+    rounding = np.finfo(np.float64).eps * np.abs(objective.point) @ column_sizes(objective) * np.sqrt(unit)
+    return solution if excess <= min(30 * rounding, 0.01 * unit) else None
 
 
 def polish(fitted: Fitted) -> Solution:
     """Take the last steps from the model to the optimum."""
     return fit_point(fitted.objective, replace(fitted.options, tol=_POLISH), *fitted.strength, fitted.model)
+
+
+def polish_without(fitted: Fitted, columns: list[int]) -> Solution:
+    """The optimum with the coefficients of these columns held at zero."""
+    upper = np.full(fitted.objective.n_features, np.inf)
+    upper[columns] = 0
+    options = replace(fitted.options, tol=_POLISH, lower=-upper, upper=upper)
+    return fit_point(fitted.objective, options, *fitted.strength)
 
 
 def without_idle_bounds(fitted: Fitted) -> Fitted:

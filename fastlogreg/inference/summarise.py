@@ -4,32 +4,32 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
-import psutil
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
 from fastlogreg.estimators.diagnostics import warn
-from fastlogreg.estimators.inputs import non_finite_error
+from fastlogreg.estimators.inputs import in_memory, non_finite_error
 from fastlogreg.inference.binomial import add_pearson
 from fastlogreg.inference.coefficients import add_estimates, empty_summary, wald_table
 from fastlogreg.inference.constant import holds_constant
-from fastlogreg.inference.covariance import Errors, standard_errors
-from fastlogreg.inference.equations import Equations
+from fastlogreg.inference.determination import Determination
 from fastlogreg.inference.fitted import (
     FRACTIONAL,
     ONE_VS_REST,
     Fitted,
     read_fitted,
+    without_weightless_rows,
 )
 from fastlogreg.inference.likelihood import (
     compare_with_null,
+    confirmed_optimum,
     describe_fit,
-    is_as_promised,
-    polish,
     without_idle_bounds,
 )
+from fastlogreg.inference.optimum import Optimum, settle
 from fastlogreg.inference.reference import order_classes
 from fastlogreg.inference.report import Summary
+from fastlogreg.inference.sandwich import robust_variances
 from fastlogreg.inference.weighting import (
     SAMPLING,
     TRIALS,
@@ -38,7 +38,7 @@ from fastlogreg.inference.weighting import (
     check_choice,
     read_weighting,
 )
-from fastlogreg.path import fit_point
+from fastlogreg.memory import require_memory
 
 _OTHER_DATA = (
     "No tests: the gradient is not zero on these data, so the model was not fitted on them or did not "
@@ -97,9 +97,12 @@ def summary(
     """
     check_scalar(confidence, "confidence", Real, min_val=0, max_val=1, include_boundaries="neither")
     check_choice(weights)
+    X, y, sample_weight, offset = in_memory(X, y, sample_weight, offset)
     fitted = read_fitted(model, X, y, sample_weight, offset)
-    order, weighting = order_classes(fitted, y, reference), read_weighting(fitted, weights, robust)
+    order = order_classes(fitted, y, reference)
     result = empty_summary(fitted, order, confidence)
+    fitted = without_weightless_rows(fitted)
+    weighting = read_weighting(fitted, weights, robust)
     if sample_weight is not None:
         result.weights = weighting.meaning
     try:
@@ -118,25 +121,34 @@ def _fill(result: Summary, fitted: Fitted, order: list[int], weighting: Weightin
     elif weighting.meaning is None:
         raise ambiguity_error(fitted)
     else:
-        _require_memory(len(result.names))
-    model, status = fitted.model, None
+        size = len(result.names)
+        require_memory(10 * 8 * size**2, f"Tests of {size:,} coefficients need matrices of that order.")
+    optimum = None
     if fitted.kind != ONE_VS_REST and not fitted.averaged:
-        if obstacle:
-            solution = fit_point(fitted.objective, fitted.options, *fitted.strength, model)
-        else:
-            solution = polish(fitted)
-        if not is_as_promised(fitted, (solution.coef, solution.intercept)):
+        if (solution := confirmed_optimum(fitted, polished=not obstacle)) is None:
             warn(_OTHER_DATA)
             result.notes.append(_OTHER_DATA)
         elif not obstacle:
-            model, status = (solution.coef, solution.intercept), solution.status
+            optimum = settle(fitted, solution, order, result.columns, weighting.counts.sum())
+    if optimum and not optimum.resolved:
+        result.notes.append(_unresolved_note([fitted.names[j] for j in sorted(optimum.solution.blamed)]))
+        optimum = None
+    model = optimum.equations.model if optimum else fitted.model
     add_estimates(result, fitted, model, order)
     if fitted.kind == ONE_VS_REST:
         return
     has_constant = fitted.objective.fit_intercept or holds_constant(fitted, tested=not obstacle)
     vars(result).update(describe_fit(fitted, model, weighting, has_constant))
-    if status is not None:
-        _add_tests(result, Equations(fitted, model, order), status, weighting, robust, has_constant)
+    if optimum:
+        _add_tests(result, optimum, weighting, robust, has_constant)
+
+
+def _unresolved_note(names: list[str]) -> str:
+    return (
+        f"No tests: rounding error in {', '.join(names) or 'the columns'} hides the maximum of the "
+        "likelihood, so these coefficients may be far from it. Centre columns that are far from zero, "
+        "replace nearly equal ones by their differences, and replace any codes for missing values."
+    )
 
 
 def _obstacle(fitted: Fitted) -> str | None:
@@ -150,24 +162,21 @@ def _obstacle(fitted: Fitted) -> str | None:
     return None
 
 
-def _require_memory(size: int) -> None:
-    needed = 10 * 8 * size**2
-    if needed > 1e9 and needed > psutil.virtual_memory().available:
-        raise MemoryError(f"Tests of {size:,} coefficients need about {needed / 1e9:,.0f} GB of memory.")
-
-
 def _add_tests(
-    result: Summary, equations: Equations, status: str, weighting: Weighting, robust: bool, has_constant: bool
+    result: Summary, optimum: Optimum, weighting: Weighting, robust: bool, has_constant: bool
 ) -> None:
+    equations, found, status = optimum.equations, optimum.found, optimum.solution.status
     fitted, robust = equations.fitted, robust or not weighting.is_likelihood
-    errors = standard_errors(equations, result.columns, weighting.counts if robust else None)
-    _name_undetermined(result, errors)
+    _name_undetermined(result, found, fitted.names)
     if status in ("separable", "max_iter") and not result.separating:
         result.notes.append("No tests: no maximum of the likelihood was found. The classes may be separable.")
         return
     result.robust = robust
-    result.table = wald_table(result.table["coef"], errors.std_err, result.confidence)
-    if withheld := np.flatnonzero(np.isnan(errors.std_err) & ~errors.undetermined).tolist():
+    factor = found.factor
+    variances = robust_variances(equations, factor, weighting.counts) if robust else (factor**2).sum(axis=1)
+    std_err = np.sqrt(np.where(found.undetermined | (variances <= 0), np.nan, variances))
+    result.table = wald_table(result.table["coef"], std_err, result.confidence)
+    if withheld := np.flatnonzero(np.isnan(std_err) & ~found.undetermined).tolist():
         names = ", ".join(dict.fromkeys(result.names[row] for row in withheld))
         result.notes.append(
             f"Too few rows support a robust error for: {names}. Such errors can be far too small. "
@@ -182,18 +191,17 @@ def _add_tests(
             "and AIC, BIC and the likelihood-ratio test do not hold."
         )
     # Where only some rows are separated, the fit is at the likelihood's upper limit, which serves as well.
-    elif not errors.wholly_separated and status != "max_iter":
+    elif not found.wholly_separated and status != "max_iter":
         n_observations = weighting.counts.sum()
-        vars(result).update(
-            compare_with_null(fitted, vars(result), errors.rank, n_observations, has_constant)
-        )
+        vars(result).update(compare_with_null(fitted, vars(result), found.rank, n_observations, has_constant))
         if weighting.meaning == TRIALS:
-            add_pearson(result, equations, errors.rank)
+            add_pearson(result, equations, found.rank)
 
 
-def _name_undetermined(result: Summary, errors: Errors) -> None:
-    result.collinear, result.separating = errors.collinear, errors.separating
-    result.undetermined = errors.undetermined
+def _name_undetermined(result: Summary, found: Determination, names: list[str]) -> None:
+    result.collinear = [names[column] for column in sorted(found.collinear)]
+    result.separating = [names[column] for column in sorted(found.separating)]
+    result.undetermined = found.undetermined
     if result.collinear:
         result.notes.append(
             f"Collinear columns: {', '.join(result.collinear)}. Their coefficients are arbitrary and have no "

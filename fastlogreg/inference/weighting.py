@@ -25,20 +25,19 @@ def check_choice(choice: Any) -> None:
 
 
 def read_weighting(fitted: Fitted, choice: str | None, robust: bool) -> Weighting:
-    present = (fitted.weights > 0).astype(np.float64)
-    weights = present if fitted.sample_weight is None else fitted.sample_weight
+    ones = np.ones(len(fitted.weights))
+    weights = ones if fitted.sample_weight is None else fitted.sample_weight
     whole, meaning = _are_whole(weights), choice
     if choice is None and whole and weights.max() <= 1:
         meaning = FREQUENCY
     elif choice is None and (robust or not whole):
         meaning = SAMPLING
     if meaning != SAMPLING and has_binomial_counts(fitted):
-        return Weighting(TRIALS, present, True)  # a row is one draw from a binomial distribution
+        return Weighting(TRIALS, ones, True)  # a row is one draw from a binomial distribution
     if meaning != FREQUENCY:
-        return Weighting(meaning, present, False)
-    counts = weights * present
-    without_class_weights = np.allclose(fitted.weights, counts, rtol=1e-12, atol=0)
-    return Weighting(FREQUENCY, counts, fitted.kind != FRACTIONAL and without_class_weights)
+        return Weighting(meaning, ones, False)
+    without_class_weights = np.allclose(fitted.weights, weights, rtol=1e-12, atol=0)
+    return Weighting(FREQUENCY, weights, fitted.kind != FRACTIONAL and without_class_weights)
 
 
 def _are_whole(weights: np.ndarray) -> bool:
