@@ -13,7 +13,7 @@ from numpy._core._multiarray_umath import __cpu_features__
 
 import fastlogreg
 from fastlogreg.kernels import INSTRUCTION_SET
-from fastlogreg.objective import thread_count
+from fastlogreg.runtime import thread_count
 
 
 def check_contents(wheel):

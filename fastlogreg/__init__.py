@@ -1,13 +1,19 @@
 """Logistic regression that reaches the true optimum quickly: a drop-in for scikit-learn's."""
 
+from functools import partial
+from importlib import import_module
+
 from fastlogreg._version import __version__
 from fastlogreg.about import show_versions
+from fastlogreg.estimators import backend
 from fastlogreg.estimators.cross_validation import LogisticRegressionCV
 from fastlogreg.estimators.fractional import FractionalLogisticRegression
 from fastlogreg.estimators.functions import logistic_path, loss_and_gradient
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.ordinal import OrdinalLogisticRegression
 from fastlogreg.inference import hosmer_lemeshow, summary
+
+backend.dask = partial(import_module, "fastlogreg.dask")
 
 __all__ = [
     "FractionalLogisticRegression",

@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from fastlogreg._version import __version__
 from fastlogreg.kernels import INSTRUCTION_SET, SUPPORTED
-from fastlogreg.objective import thread_count
+from fastlogreg.runtime import thread_count
 
 
 def show_versions() -> None:

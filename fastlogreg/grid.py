@@ -34,17 +34,17 @@ def default_grid(
 def _last_strength(
     objective: Objective, options: Options, l1_ratio: float, model: Model, alpha: float
 ) -> float:
-    """Weaken the penalty in long steps, with rough fits, from the empty `model` at `alpha`.
+    """Weaken the penalty in long steps, with loose fits, from the empty `model` at `alpha`.
 
     Stop if the loss has all but vanished, as it does on separable or wide data. Otherwise go on until the
     penalty has released every column, and then until the loss is close to that of an unpenalised fit. That
     a step gains nothing would not do: the loss rests between columns of different units, and before the
     penalty releases the difference of two similar columns.
     """
-    rough = replace(
+    loose = replace(
         options, solver="auto", tol=_ROUGH_TOL, max_iter=_TRIAL_ITERATIONS, single_precision=False
     )
-    fine = replace(rough, tol=_FINE_TOL)
+    fine = replace(loose, tol=_FINE_TOL)
     empty_loss = _loss(objective, model)
     curvatures, factor, total = _column_curvatures(objective, options)
     released = min(_releasing_strength(curvatures, factor, total, l1_ratio), alpha / _STEP)
@@ -55,7 +55,7 @@ def _last_strength(
     least_loss = slack = 0.0
     while alpha / _STEP >= weakest:
         alpha /= _STEP
-        solution = fit_point(objective, rough if alpha > released else fine, alpha, l1_ratio, model)
+        solution = fit_point(objective, loose if alpha > released else fine, alpha, l1_ratio, model)
         if losses and solution.status in ("max_iter", "stalled"):
             break
         model = solution.coef, solution.intercept

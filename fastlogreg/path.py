@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastlogreg.objective import Objective, Penalty, pruned
-from fastlogreg.solvers import Solution, solve
+from fastlogreg.objective import Objective, Penalty
+from fastlogreg.solvers import Solution, pruned, solve
 
 Model = tuple[np.ndarray, np.ndarray]  # coefficients (R, p) and intercepts (R,)
 Monitor = Callable[[Solution], bool]
@@ -39,19 +39,18 @@ def fit_point(
     smaller = pruned(objective, alpha * l1_ratio, options.factor, options.lower, options.upper)
     if smaller is None or not options.max_iter:
         return _solve(objective, options, alpha, l1_ratio, start, monitor)
-    features, part = smaller
     factor, lower, upper = (
-        None if values is None else values[features]
+        None if values is None else values[smaller.features]
         for values in (options.factor, options.lower, options.upper)
     )
     return _solve(
-        part,
+        smaller.objective,
         replace(options, factor=factor, lower=lower, upper=upper),
         alpha,
         l1_ratio,
-        start and (start[0][:, features], start[1]),
-        monitor and (lambda solution: monitor(solution.widened(features, objective.n_features))),
-    ).widened(features, objective.n_features)
+        start and smaller.down(start),
+        monitor and (lambda solution: monitor(solution.widen(smaller))),
+    ).widen(smaller)
 
 
 def _solve(
@@ -65,17 +64,17 @@ def _solve(
     penalty = Penalty(
         objective, alpha, l1_ratio, options.factor, options.lower, options.upper, options.intercept_scaling
     )
-    return solve(
-        objective,
-        penalty,
-        options.solver,
-        options.tol,
-        options.max_iter,
-        start,
-        options.seed,
-        monitor,
-        options.single_precision,
-    )
+    settings = options.solver, options.tol, options.max_iter, start, options.seed, monitor
+    try:
+        return solve(objective, penalty, *settings, options.single_precision)
+    except FloatingPointError:
+        weights = objective.loss.weights
+        if objective.remote or weights is None or weights.all():
+            raise
+        no_model = np.zeros((objective.n_outputs, objective.n_features)), -np.arange(objective.n_intercepts)
+        objective.loss_and_gradient(*no_model)  # raises if X holds NaN or infinity
+    # X is finite, so perhaps rows without weight made the sums overflow. This copies the others.
+    return solve(objective.take_rows(np.flatnonzero(weights)), penalty, *settings, options.single_precision)
 
 
 def fit_path(

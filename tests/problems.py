@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, softmax
 
-from fastlogreg.objective import BinaryLoss, Objective, Penalty, SoftmaxLoss, as_design
+from fastlogreg.matrix import as_design
+from fastlogreg.objective import BinaryLoss, Objective, Penalty, SoftmaxLoss
 from fastlogreg.solvers import solve
 
 

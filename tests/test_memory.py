@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from fastlogreg import LogisticRegression, LogisticRegressionCV, logistic_path, memory
+from fastlogreg import LogisticRegression, LogisticRegressionCV, logistic_path
+from fastlogreg.runtime import memory
 
 pytestmark = pytest.mark.filterwarnings("ignore:The number of unique classes")
 MB = 10**6
@@ -52,7 +53,7 @@ def test_the_tightest_of_the_host_and_the_control_groups(files, expected, tmp_pa
 @pytest.mark.parametrize(("limit", "usage"), [("RLIMIT_AS", "vms"), ("RLIMIT_DATA", "data")])
 def test_the_limits_of_the_process(limit, usage):
     code = (
-        "import psutil; from fastlogreg.memory import available_memory; process = psutil.Process();"
+        "import psutil; from fastlogreg.runtime.memory import available_memory; process = psutil.Process();"
         f"process.rlimit(psutil.{limit}, (process.memory_info().{usage} + {100 * MB},) * 2);"
         f"assert {50 * MB} < available_memory() <= {110 * MB}"
     )

@@ -1,6 +1,6 @@
 """Fitting and prediction on Dask arrays and data frames, whose chunks stay wherever Dask keeps them.
 
-The estimator imports this package when it meets such input.
+The estimators reach this package through `estimators.backend` when they meet such input.
 """
 
 from fastlogreg.dask.loading import load_together

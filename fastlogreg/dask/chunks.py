@@ -12,7 +12,8 @@ from fastlogreg.estimators import inputs
 from fastlogreg.estimators.containers import FLOAT64
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Part
-from fastlogreg.objective import Objective, as_design
+from fastlogreg.matrix import as_design
+from fastlogreg.objective import Objective
 from fastlogreg.path import Model, Options, fit_point
 from fastlogreg.solvers import sampling_gap
 

@@ -15,10 +15,10 @@ from fastlogreg.estimators.callbacks import has_callbacks
 from fastlogreg.estimators.containers import FLOAT32, FLOAT64
 from fastlogreg.estimators.footprint import Footprint
 from fastlogreg.estimators.problem import Part, Problem
-from fastlogreg.memory import ALWAYS_GRANTED, require_memory
-from fastlogreg.objective import Objective
-from fastlogreg.objective.chunked import ChunkedDesign, ChunkedObjective
+from fastlogreg.matrix import ChunkedDesign
+from fastlogreg.objective import ChunkedObjective, Objective
 from fastlogreg.path import Model
+from fastlogreg.runtime.memory import ALWAYS_GRANTED, require_memory
 
 _NEED_ROWS = ("sag", "saga", "newton-cd")
 

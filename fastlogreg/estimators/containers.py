@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastlogreg.objective import check_compressed, encode_labels
+from fastlogreg.estimators.labels import encode_labels
+from fastlogreg.matrix import check_compressed
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 Encoded = tuple[np.ndarray, np.ndarray]  # the sorted classes, and each row's position among them

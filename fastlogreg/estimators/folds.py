@@ -13,8 +13,9 @@ from fastlogreg.estimators.diagnostics import Outcome
 from fastlogreg.estimators.problem import Part, Problem
 from fastlogreg.estimators.progress import Progress
 from fastlogreg.estimators.workers import run_side_by_side
-from fastlogreg.objective import as_design, thread_count
+from fastlogreg.matrix import as_design
 from fastlogreg.path import Model, fit_path
+from fastlogreg.runtime import thread_count
 
 Fold = tuple[np.ndarray, np.ndarray]  # training rows and test rows
 

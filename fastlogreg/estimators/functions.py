@@ -13,7 +13,8 @@ from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.progress import progress_bar
 from fastlogreg.grid import default_grid
-from fastlogreg.objective import BinaryLoss, Objective, SoftmaxLoss, as_design
+from fastlogreg.matrix import as_design
+from fastlogreg.objective import BinaryLoss, Objective, SoftmaxLoss
 from fastlogreg.path import Model, fit_path
 
 _PATH_CONSTRAINTS = params.CONSTRAINTS | {

@@ -6,7 +6,6 @@ advance: the kernels notice them for free, and `non_finite_error` then finds the
 
 import sys
 from copy import copy
-from importlib import import_module
 from math import inf
 from typing import Any
 
@@ -17,9 +16,10 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
+from fastlogreg.estimators import backend
 from fastlogreg.estimators.containers import FLOAT32, FLOAT64, Encoded, is_dask, plain_labels, plain_matrix
 from fastlogreg.estimators.missing import refuse_missing_labels, unmasked
-from fastlogreg.objective import check_compressed
+from fastlogreg.matrix import check_compressed
 from fastlogreg.path import Model
 
 _ARRAY_RULES = {"accept_sparse": ("csr", "csc"), "dtype": (FLOAT64, FLOAT32), "ensure_all_finite": False}
@@ -29,7 +29,7 @@ def in_memory(X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Any, ...
     """The same four, with any Dask collections loaded in such a way that their rows stay paired."""
     given = X, y, sample_weight, offset
     if "dask" in sys.modules and any(map(is_dask, given)):
-        return import_module("fastlogreg.dask").load_together(*given)
+        return backend.dask().load_together(*given)
     return given
 
 

@@ -10,6 +10,7 @@ from sklearn import linear_model
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import _raise_for_params
 
+from fastlogreg.estimators import backend
 from fastlogreg.estimators.callbacks import Hooks, fit_hooks, has_callbacks
 from fastlogreg.estimators.containers import is_dask
 from fastlogreg.estimators.diagnostics import warn_unless_converged
@@ -68,7 +69,7 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.Logist
     warm_start : bool, default=False
         Start from the current `coef_` and `intercept_`. Ignored under ``solver="liblinear"``.
     n_jobs : int, default=None
-        Most threads to use. None and -1 mean all the cores that the process may use.
+        Most threads to use, even beyond the cores. None and -1 mean all the cores that the process may use.
     penalty_factor : array-like of shape (n_features,), default=None
         Multiplies each feature's penalty; 0 leaves the feature unpenalised.
     lower_bounds, upper_bounds : float or array-like of shape (n_features,), default=None
@@ -243,11 +244,7 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.Logist
 
 
 def _problem_type(X: Any) -> type[Problem]:
-    if not is_dask(X):
-        return Problem
-    from fastlogreg.dask import ChunkedProblem
-
-    return ChunkedProblem
+    return backend.dask().ChunkedProblem if is_dask(X) else Problem
 
 
 def _observe(hooks: Hooks | None, progress: Progress, part: int, solution: Solution) -> bool:

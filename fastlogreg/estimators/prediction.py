@@ -2,7 +2,6 @@
 
 from copy import copy
 from functools import partial
-from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import log_expit, log_softmax
 from sklearn.metrics import accuracy_score
 
+from fastlogreg.estimators import backend
 from fastlogreg.estimators.containers import FLOAT32, is_dask, plain_labels
 from fastlogreg.estimators.inputs import (
     in_memory,
@@ -20,13 +20,10 @@ from fastlogreg.estimators.inputs import (
 )
 from fastlogreg.estimators.missing import refuse_missing_labels
 from fastlogreg.estimators.params import MIRRORED, ONE_VS_REST, read_scheme
-from fastlogreg.objective import as_design, predict
+from fastlogreg.matrix import as_design
+from fastlogreg.objective import predict
 
 _FLOAT32_MAX = float(np.finfo(FLOAT32).max)
-
-
-def _dask() -> Any:
-    return import_module("fastlogreg.dask")
 
 
 def _through_margins(
@@ -87,7 +84,7 @@ class PredictionMixin(OffsetMixin):
 
     def _predict(self, X: Any, offset: ArrayLike | None, link: str, keep_float64: bool = False) -> np.ndarray:
         if is_dask(X):
-            return _dask().predict_lazily(partial(self._predict, link=link), X, offset)
+            return backend.dask().predict_lazily(partial(self._predict, link=link), X, offset)
         coef, intercept = read_fitted_model(self)
         n_outputs, n_features = coef.shape
         if offset is not None:
@@ -142,7 +139,7 @@ class PredictionMixin(OffsetMixin):
             Entries of ``classes_``. A tie goes to the earlier class.
         """
         if is_dask(X):
-            return _dask().predict_lazily(self.predict, X, offset)
+            return backend.dask().predict_lazily(self.predict, X, offset)
         scores = self._predict(X, offset, "margin", keep_float64=True)
         return np.asarray(self.classes_).take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
@@ -202,7 +199,7 @@ class PredictionMixin(OffsetMixin):
             The weighted share of rows that are classified correctly.
         """
         if is_dask(X):
-            return _dask().accuracy(self.predict, X, y, sample_weight, offset)
+            return backend.dask().accuracy(self.predict, X, y, sample_weight, offset)
         X, y, sample_weight, offset = in_memory(X, y, sample_weight, offset)
         predicted = self._with_offset(offset).predict(X)
         if sample_weight is None and (truth := _plain_truth(y, predicted, self.classes_)) is not None:

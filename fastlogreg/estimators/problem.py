@@ -11,10 +11,11 @@ from fastlogreg.estimators.containers import FLOAT32, FLOAT64
 from fastlogreg.estimators.footprint import Footprint
 from fastlogreg.estimators.params import MIRRORED, ONE_VS_REST, SOFTMAX
 from fastlogreg.estimators.weights import one_vs_rest_weights, row_weights
-from fastlogreg.memory import require_memory
-from fastlogreg.objective import BinaryLoss, Design, Objective, SoftmaxLoss, as_design, pruned
+from fastlogreg.matrix import Design, as_design
+from fastlogreg.objective import BinaryLoss, Objective, SoftmaxLoss
 from fastlogreg.path import Model, Monitor, Options, fit_point
-from fastlogreg.solvers import Solution
+from fastlogreg.runtime.memory import require_memory
+from fastlogreg.solvers import Solution, pruned
 
 _FEW_NUMBERS = 1e6  # per row or feature, and class; a fit with fewer is not asked whether it fits in memory
 
@@ -146,7 +147,7 @@ class Problem:
             if self.footprint and not index:  # the penalty decides how many sparse columns can be left out
                 options = self.options
                 smaller = pruned(objective, alpha * l1_ratio, options.factor, options.lower, options.upper)
-                self.require_room(self.footprint, len(smaller[0]) if smaller else objective.n_features)
+                self.require_room(self.footprint, len(smaller.features) if smaller else objective.n_features)
             start = start or self.own_start(index, objective, alpha, l1_ratio)
             return fit_point(objective, self.options, alpha, l1_ratio, start, monitor)
         except FloatingPointError:

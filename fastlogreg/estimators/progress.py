@@ -21,7 +21,7 @@ class Progress:
         if self._bar is not None:
             with self._lock:
                 self._bar.set_postfix_str(
-                    f"{solution.solver}, {solution.estimate:.1e} from optimum", refresh=False
+                    f"{solution.estimate:.1e} from optimum, by {', '.join(solution.routes)}", refresh=False
                 )
                 self._bar.update(steps)
         return False

@@ -15,7 +15,8 @@ from fastlogreg.estimators.prediction import OffsetMixin
 from fastlogreg.estimators.problem import read_feature_options
 from fastlogreg.estimators.progress import progress_bar
 from fastlogreg.estimators.stamp import VersionStampMixin
-from fastlogreg.objective import Objective, as_design, predict
+from fastlogreg.matrix import as_design
+from fastlogreg.objective import Objective, predict
 from fastlogreg.path import Model, Options, fit_point
 
 

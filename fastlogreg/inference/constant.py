@@ -10,7 +10,8 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from fastlogreg.inference.equations import gram_matrix, gram_objective
 from fastlogreg.inference.fitted import Fitted
-from fastlogreg.objective import Design, predict
+from fastlogreg.matrix import Design
+from fastlogreg.objective import predict
 
 _SPREAD = 1e-6  # of X b, relative to its mean; float32 shares that sum to one stay under it
 _WIDEST_GRAM = 2000  # columns, unless the tests need a matrix of that size anyway

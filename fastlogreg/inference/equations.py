@@ -14,7 +14,8 @@ from scipy import sparse
 from scipy.special import expit
 
 from fastlogreg.inference.fitted import MULTINOMIAL, ORDINAL, Fitted
-from fastlogreg.objective import BinaryLoss, Design, Objective, predict
+from fastlogreg.matrix import Design
+from fastlogreg.objective import BinaryLoss, Objective, predict
 from fastlogreg.path import Model
 
 

@@ -13,7 +13,8 @@ from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.ordinal import OrdinalLogisticRegression
 from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.single_score import SingleScoreModel
-from fastlogreg.objective import BinaryLoss, Objective, OrdinalLoss, SoftmaxLoss, as_design
+from fastlogreg.matrix import as_design
+from fastlogreg.objective import BinaryLoss, Objective, OrdinalLoss, SoftmaxLoss
 from fastlogreg.path import Model, Options
 
 BINARY, MULTINOMIAL, ORDINAL, FRACTIONAL = "binary", "multinomial", "ordinal", "fractional"

@@ -9,7 +9,8 @@ from fastlogreg.inference.binomial import log_binomial_coefficients
 from fastlogreg.inference.fitted import FRACTIONAL, MULTINOMIAL, Fitted
 from fastlogreg.inference.span import column_sizes
 from fastlogreg.inference.weighting import TRIALS, Weighting
-from fastlogreg.objective import Objective, Penalty, as_design
+from fastlogreg.matrix import as_design
+from fastlogreg.objective import Objective, Penalty
 from fastlogreg.path import Model, fit_point
 from fastlogreg.solvers import Solution, solve
 

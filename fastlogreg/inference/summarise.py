@@ -38,7 +38,7 @@ from fastlogreg.inference.weighting import (
     check_choice,
     read_weighting,
 )
-from fastlogreg.memory import require_memory
+from fastlogreg.runtime.memory import require_memory
 
 _OTHER_DATA = (
     "No tests: the gradient is not zero on these data, so the model was not fitted on them or did not "

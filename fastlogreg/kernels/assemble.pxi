@@ -10,7 +10,6 @@ include "columns.pxi"
 include "stochastic.pxi"
 include "lazy.pxi"
 include "dual.pxi"
-include "rough.pxi"
 
 cdef Kernels table = Kernels(
     dot=dot, add_scaled=add_scaled, shift_and_sum=shift_and_sum, thin=thin,
@@ -21,6 +20,5 @@ cdef Kernels table = Kernels(
     sigmoid_loss=sigmoid_loss, softmax_loss=softmax_loss, softmax_product=softmax_product, softmax=softmax,
     column_gradient=column_gradient, column_move=column_move, column_moments=column_moments,
     dense_steps=dense_steps, dense_row_norms=dense_row_norms, sparse_steps=sparse_steps, ascend=ascend,
-    rough_gram=rough_gram,
 )
 TABLE = PyCapsule_New(&table, "fastlogreg.kernels", NULL)

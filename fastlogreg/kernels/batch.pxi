@@ -31,7 +31,6 @@ cdef extern from "xsimd/xsimd.hpp" nogil:
     Mask equal "xsimd::eq"(Batch, Batch)
     Batch select "xsimd::select"(Mask, Batch, Batch)
     double total "xsimd::reduce_add"(Batch)
-    double largest "xsimd::reduce_max"(Batch)
     Batch totals "xsimd::haddp"(const Batch*)
 
 cdef extern from *:

@@ -49,8 +49,9 @@ cdef void column_move(Column column, Response response, double step) noexcept no
     cdef Py_ssize_t e = 0, rest
     if column.rows:
         scatter_one(column.values, column.rows, column.count, False, step, response.change)
-        for e in range(column.count if mean else 0):
-            mean[column.rows[e]] += step * column.values[e] * response.probability[column.rows[e]]
+        if mean:
+            for e in range(column.count):
+                mean[column.rows[e]] += step * column.values[e] * response.probability[column.rows[e]]
         return
     add_line(response.change, step, column.values, column.count)
     while mean and e < column.count:

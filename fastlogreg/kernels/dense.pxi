@@ -128,8 +128,9 @@ cdef inline void combine_tile(const real* data, Tile tile, Py_ssize_t n_vectors,
     a = b = c = d = e = f = Strip(splat(0), splat(0), splat(0), splat(0))
     for _line in range(tile.depth):
         strip = load_strip(data, n_batches, tail)
-        for line in range((n_batches * WIDTH * <Py_ssize_t> sizeof(real) + 63) // 64 if tile.ahead else 0):
-            prefetch(<const char*> (data + tile.ahead) + 64 * line)
+        if tile.ahead:
+            for line in range((n_batches * WIDTH * <Py_ssize_t> sizeof(real) + 63) // 64):
+                prefetch(<const char*> (data + tile.ahead) + 64 * line)
         a = add_strip(a, weights[0], strip)
         if n_vectors > 1:
             b = add_strip(b, weights[step], strip)

@@ -29,13 +29,13 @@ cdef inline void add_log1p(LogSum* sums, Batch value, Batch weight, bint weighte
         sums.finished, sums.pending, sums.count = sums.finished + log1p(sums.pending), splat(0), 0
 
 
-cdef double sigmoid_loss(Block block, double lean, double* curvature) noexcept nogil:
+cdef double sigmoid_loss(Block block, double blend, double* curvature) noexcept nogil:
     """Return the loss, replace the margins by residuals, and store the curvatures. With e = exp(-|z|):
 
     loss = max(z, 0) - y z + log1p(e),   residual = sigmoid(z) - y,   curvature = e / (1 + e)^2
 
-    With a `lean`, here and for softmax, curvature is taken where the probability has gone that share of the way to y. A
-    negative one goes towards equal probabilities instead, which puts a floor under the curvature.
+    With a `blend`, here and for softmax, curvature is taken where the probability has gone that share of the way to y.
+    A negative one goes towards equal probabilities instead, which puts a floor under the curvature.
     """
     cdef LogSum sums = LogSum(splat(0), splat(0), 0)
     cdef Batch one = splat(1), margin, target, weight, small, inverse, limit, residual, moved
@@ -53,7 +53,7 @@ cdef double sigmoid_loss(Block block, double lean, double* curvature) noexcept n
         small = small * inverse  # the smaller of the two probabilities
         residual = limit + select(negative, small, -small)
         (weight * residual).store(block.margins + i)
-        moved = splat(lean) * (select(negative, residual, -residual) if lean > 0 else splat(0.5) - small)
+        moved = splat(blend) * (select(negative, residual, -residual) if blend > 0 else splat(0.5) - small)
         store_up_to(curvature + i, weight * (small - moved) * (inverse + moved), block.count - i)
         i += WIDTH
     return total(sums.finished + log1p(sums.pending))
@@ -67,7 +67,7 @@ cdef inline Batch top_margin(const Block* block, Py_ssize_t row) noexcept nogil:
     return top
 
 
-cdef double softmax_loss(Block block, double lean, double* probabilities, Py_ssize_t stride) noexcept nogil:
+cdef double softmax_loss(Block block, double blend, double* probabilities, Py_ssize_t stride) noexcept nogil:
     """Return the loss, replace the margins by residuals, and store the probabilities.
 
     The other classes are summed apart from the true one, so a tiny loss or residual keeps its precision.
@@ -94,7 +94,7 @@ cdef double softmax_loss(Block block, double lean, double* probabilities, Py_ssi
             margins = block.margins + k * block.stride + i
             value = load(margins) * inverse
             residual = select(equal(label, splat(<double> k)), -others * inverse, value)
-            value = value - splat(lean) * (residual if lean > 0 else splat(1.0 / block.outputs) - value)
+            value = value - splat(blend) * (residual if blend > 0 else splat(1.0 / block.outputs) - value)
             store_up_to(probabilities + k * stride + i, value, block.count - i)
             (weight * residual).store(margins)
         i += WIDTH

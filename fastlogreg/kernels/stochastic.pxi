@@ -41,8 +41,9 @@ cdef inline void residual_changes(const Steps* steps, Py_ssize_t row, double* ma
     cdef double* memory = steps.memory + row * steps.outputs
     cdef double weight = steps.weights[row] if steps.weights else 1, residual
     cdef Py_ssize_t outputs = steps.outputs, k
-    for k in range(outputs if steps.offset else 0):
-        margins[k] += steps.offset[row * outputs + k]
+    if steps.offset:
+        for k in range(outputs):
+            margins[k] += steps.offset[row * outputs + k]
     if outputs == 1:
         residual = weight * (1 / (1 + math.exp(-margins[0])) - steps.targets[row])
         margins[0], memory[0] = residual - memory[0], residual

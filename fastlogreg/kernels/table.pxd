@@ -117,8 +117,6 @@ cdef struct Kernels:
     void (*dense_steps)(Lines, const Steps*) noexcept nogil
     void (*dense_row_norms)(Lines, const double*, const double*, double*) noexcept nogil
     void (*sparse_steps)(SparseLines, const Steps*) noexcept nogil
-    # rough.pxi
-    void (*rough_gram)(Lines, float*, Py_ssize_t, double*) noexcept nogil
     # dual.pxi
     void (*ascend)(SparseLines, const Ascent*) noexcept nogil
 

@@ -39,6 +39,16 @@ cdef inline Batch first_of(Batch value, Py_ssize_t remaining) noexcept nogil:
     return select(within(remaining), value, splat(0))
 
 
+cdef inline double largest(Batch values) noexcept nogil:
+    """In place of xsimd's reduce_max, which clang compiles wrongly for AVX-512 before xsimd 14.1."""
+    cdef double[MAX_WIDTH] lanes
+    cdef Py_ssize_t lane
+    values.store(lanes)
+    for lane in range(1, WIDTH):
+        lanes[0] = max(lanes[0], lanes[lane])
+    return lanes[0]
+
+
 cdef inline double dot_line(const real* left, const double* right, Py_ssize_t length) noexcept nogil:
     cdef Batch[4] sums
     cdef Py_ssize_t i = 0, b

@@ -1,7 +1,5 @@
-"""Minimise an objective plus a penalty. Solvers know nothing of dtypes, layouts or instruction sets."""
+"""Minimise an objective plus a penalty, and prove the result."""
 
-from fastlogreg.solvers.driver import Solution, solve
-from fastlogreg.solvers.newton_system import conjugate_basis
-from fastlogreg.solvers.starts import sampling_gap
+from fastlogreg.solvers._solvers import Solution, conjugate_basis, pruned, sampling_gap, solve
 
-__all__ = ["Solution", "conjugate_basis", "sampling_gap", "solve"]
+__all__ = ["Solution", "conjugate_basis", "pruned", "sampling_gap", "solve"]

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from judge import judge
 from problems import Problem, make_data, random_problem, solve_problem
 from scipy import sparse
+from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 
 from fastlogreg import LogisticRegression, LogisticRegressionCV
@@ -72,3 +73,22 @@ def test_a_large_lasso_may_end_on_its_conditions_and_claims_only_what_is_proved(
     ]
     assert quick.status == "stationary"
     assert values[0] / values[1] - 1 <= 1e-8 < quick.gap < 1e-2
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("max_iter", [8, 10])
+def test_the_bound_of_an_unfinished_fit_holds_beside_start_and_end_times(max_iter):
+    table, y = load_breast_cancer(return_X_y=True)
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        start = 1.7e9 + rng.uniform(0, 3e7, len(y))
+        X = np.c_[table, start, start + rng.exponential(60, len(y)) * (1 + y)]
+        model, best = (
+            LogisticRegression(l1_ratio=0.5, max_iter=limit).fit(X, y) for limit in (max_iter, 100)
+        )
+        values = []
+        for fit in model, best:
+            coef = fit.coef_[0]
+            margins = X @ coef + fit.intercept_[0]
+            values.append(np.logaddexp(0, margins * (1 - 2 * y)).sum() + (abs(coef) / 2 + coef**2 / 4).sum())
+        assert values[0] / values[1] - 1 <= model.gap_ + 1e-8

@@ -165,3 +165,37 @@ def test_separation_by_a_difference_names_both_columns():
     y[:30] = 0
     with pytest.warns(ConvergenceWarning, match="by columns 1, 3, so"):
         LogisticRegression(alpha=0).fit(X, y)
+
+
+def test_complete_separation_names_the_leak_alone():
+    X, y = sample()
+    with pytest.warns(ConvergenceWarning, match="by column 6, so"):
+        LogisticRegression(alpha=0).fit(np.c_[X, 2015 + np.arange(len(y)) % 5, y], y)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_constant_column_beside_a_code_keeps_a_zero_coefficient(seed):
+    X, y = sample(seed=seed, n_rows=400)
+    X[np.random.default_rng(seed).random(400) < 0.2, 0] = 99999999
+    assert LogisticRegression().fit(np.c_[X, np.full(400, 1.7e15)], y).coef_[0, -1] == 0
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_row_of_weight_zero_may_hold_the_largest_float(l1_ratio, layout):
+    X, y = sample()
+    expected = LogisticRegression(l1_ratio=l1_ratio).fit(X[1:], y[1:]).coef_
+    X[0] = 1.7e308
+    model = LogisticRegression(l1_ratio=l1_ratio).fit(layout(X), y, sample_weight=np.arange(len(y)) > 0)
+    assert model.coef_ == pytest.approx(expected, abs=1e-3)
+
+
+def test_thousands_of_unpenalised_levels_are_proved_without_a_matrix():
+    rng, n_rows, n_levels = np.random.default_rng(0), 60_000, 1200
+    fields = [
+        sparse.eye_array(n_levels).tocsr()[rng.integers(n_levels, size=n_rows)][:, 1:] for _ in range(5)
+    ]
+    X, y = sparse.hstack(fields, format="csr"), rng.integers(2, size=n_rows)
+    model = LogisticRegression(alpha=0).fit(X, y)
+    assert model.gap_ <= 1e-8
+    assert np.abs(X.T @ (model.predict_proba(X)[:, 1] - y)).max() < 1e-9

@@ -8,7 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from problems import LAYOUTS, Problem, make_data, make_objective, row_losses
 from scipy.special import expit, log_softmax
 
-from fastlogreg.objective import BinaryLoss, Objective, OrdinalLoss, as_design, encode_labels, predict
+from fastlogreg.estimators.labels import encode_labels
+from fastlogreg.matrix import as_design
+from fastlogreg.objective import BinaryLoss, Objective, OrdinalLoss, predict
 
 CASES = st.tuples(
     st.sampled_from([(30, 1), (31, 2), (33, 7), (47, 8), (64, 17), (70, 33), (29, 70), (2100, 37)]),

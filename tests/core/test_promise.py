@@ -44,20 +44,23 @@ def test_l1_and_bounds_on_any_data(solver, seed):
 @pytest.mark.parametrize("layout", ["c", "csr"])
 def test_tall_data_where_rows_are_sampled(layout, quirk, l1_ratio):
     X, y = make_data(60_000, 12, 2, quirk)
-    assert_promise(Problem(LAYOUTS[layout](X), y, l1_ratio=l1_ratio))
+    routes = assert_promise(Problem(LAYOUTS[layout](X), y, l1_ratio=l1_ratio)).routes
+    assert ("Gram matrix" if l1_ratio else "sampled Hessian") in routes
 
 
 @pytest.mark.parametrize("layout", ["c", "fortran", "csr", "csc"])
-def test_very_tall_sorted_data_where_a_coarse_fit_comes_first(layout):
-    X, y = make_data(400_000, 20, 2, "times")
+def test_very_tall_sorted_data_where_a_row_sample_comes_first(layout):
+    X, y = make_data(600_000, 20, 2, "times")
     order = np.argsort(y)
-    assert_promise(Problem(LAYOUTS[layout](X[order].astype(np.float32)), y[order]))
+    solution = assert_promise(Problem(LAYOUTS[layout](X[order].astype(np.float32)), y[order]))
+    assert solution.routes[0] == "row sample"
 
 
 @pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
 @pytest.mark.parametrize("quirk", ["plain", "units", "times", "correlated", "redundant"])
 def test_far_more_columns_than_rows(quirk, l1_ratio):
-    assert_promise(Problem(*make_data(30, 700, 2, quirk), alpha=0.1, l1_ratio=l1_ratio))
+    solution = assert_promise(Problem(*make_data(30, 700, 2, quirk), alpha=0.1, l1_ratio=l1_ratio))
+    assert ("proximal Newton" if l1_ratio else "row space") in solution.routes
 
 
 def test_wide_data_with_a_huge_common_level():
@@ -74,7 +77,7 @@ def test_text_like_rows_where_dual_ascent_runs(n_classes, fit_intercept):
     y = np.argmax(scores - scores.mean(axis=0), axis=1)
     problem = Problem(X, y, 0.3, weights=rng.integers(3, size=1500) / 1, fit_intercept=fit_intercept)
     solution, exact = solve_problem(problem), solve_problem(problem, "newton-cg", tol=1e-9)
-    assert solution.status == "converged"
+    assert (solution.status, solution.routes) == ("converged", ("dual ascent",))
     # The objective rises at least as fast as its ridge, and is below its value at zero.
     assert 0.3 / 2 * np.sum((solution.coef - exact.coef) ** 2) < 1e-8 * 1500 * np.log(n_classes)
 
@@ -175,7 +178,7 @@ def test_a_hessian_too_large_for_memory_is_refused(solver):
 
 @pytest.mark.parametrize("quirk", ["plain", "times", "redundant", "correlated", "outlier"])
 @pytest.mark.parametrize("scale", [1e-30, 1, 1e30])
-def test_many_columns_where_float32_products_are_tried(quirk, scale):
+def test_many_columns_in_extreme_units(quirk, scale):
     X, y = make_data(2500, 170, 2, quirk)
     assert_promise(Problem(X * scale, y, alpha=scale**2))
 

@@ -7,7 +7,7 @@ from problems import LAYOUTS, QUIRKS, Problem, assert_promise, make_data, make_o
 from scipy import sparse
 
 from fastlogreg import LogisticRegression, OrdinalLogisticRegression, logistic_path
-from fastlogreg.objective import pruned
+from fastlogreg.solvers import pruned
 
 
 @pytest.mark.parametrize("l1_ratio", [1, 0.5])
@@ -18,7 +18,7 @@ def test_l1_with_many_classes_runs_on_lbfgs(fit_intercept, layout, l1_ratio):
     weights = np.random.default_rng(0).lognormal(sigma=0.3, size=len(y))
     problem = Problem(LAYOUTS[layout](X * np.geomspace(0.3, 100, 15)), y, 3, l1_ratio, weights, fit_intercept)
     solution = assert_promise(problem)
-    assert solution.solver == "lbfgs"
+    assert "orthant-wise L-BFGS" in solution.routes
     assert_array_equal(solution.coef == 0, solve_problem(problem, "newton-cd", tol=1e-7).coef == 0)
 
 
@@ -62,7 +62,7 @@ def test_ordinal_l1_on_many_columns_matches_the_coordinate_solver():
 
 @pytest.mark.parametrize(("n_classes", "fit_intercept"), [(2, True), (2, False), (3, True)])
 @pytest.mark.parametrize("layout", ["c", "fortran"])
-def test_columns_with_shared_factors_are_deflated(layout, n_classes, fit_intercept):
+def test_columns_with_shared_factors(layout, n_classes, fit_intercept):
     X, y = make_data(500, 450, n_classes)
     rng = np.random.default_rng(1)
     X += rng.standard_normal((500, 3)) @ rng.standard_normal((3, 450)) + 2
@@ -83,8 +83,8 @@ def hashed(n_classes):
 def test_idle_columns_are_left_out(l1_ratio, layout, n_classes):
     X, wide, y, places = hashed(n_classes)
     weights = np.arange(200) % 3 / 2
-    features, _ = pruned(make_objective(Problem(wide.asformat(layout), y, weights=weights)), 9.0 * l1_ratio)
-    assert_array_equal(features[1:], places[X.T @ weights > 9 * l1_ratio])
+    chosen = pruned(make_objective(Problem(wide.asformat(layout), y, weights=weights)), 9.0 * l1_ratio)
+    assert_array_equal(chosen.features[1:], places[X.T @ weights > 9 * l1_ratio])
     model = LogisticRegression(alpha=9, l1_ratio=l1_ratio, tol=1e-9)
     expected = model.fit(X.toarray(), y, weights).coef_
     found = model.fit(wide.asformat(layout), y, weights).coef_

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from problems import LAYOUTS, Problem, assert_promise, make_data, make_objective, row_losses, solve_problem
 
 from fastlogreg.objective import Penalty
-from fastlogreg.solvers.averages import Averages
+from fastlogreg.solvers._solvers import Averages
 
 
 def twin(problem, X, penalty, point, order, steps, boosts):

@@ -6,14 +6,20 @@ import os
 import subprocess
 import sys
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import threadpoolctl
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from problems import LAYOUTS, Problem, make_data, solve_problem
+from scipy import sparse
 
-from fastlogreg.objective import thread_count
+from fastlogreg.matrix import as_design
+from fastlogreg.objective import BinaryLoss, Objective, Penalty, SoftmaxLoss
+from fastlogreg.runtime import thread_count
+from fastlogreg.solvers import solve
 
 
 def fit(layout="c", l1_ratio=0):
@@ -50,9 +56,9 @@ def test_an_interrupt_leaves_the_pool_usable(solver):
 def test_thread_limits(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     cores = thread_count()
-    assert [thread_count(n_jobs) for n_jobs in (1, -1, -2, 10**6)] == [1, cores, max(cores - 1, 1), cores]
+    assert [thread_count(n_jobs) for n_jobs in (1, -1, -2, 300)] == [1, cores, max(cores - 1, 1), 300]
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert thread_count(-1) == 1
+    assert (thread_count(-1), thread_count(3)) == (1, 3)
 
 
 @pytest.mark.skipif(thread_count() < 2, reason="needs two cores")
@@ -97,3 +103,48 @@ def test_cross_validation_after_the_main_thread_has_ended(launch):
     """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
     assert result.stdout.strip() == "True", result.stderr
+
+
+def solve_on(n_jobs, X, y, l1_ratio):
+    objective = Objective(as_design(X, n_jobs), SoftmaxLoss(y, y.max() + 1) if y.max() > 1 else BinaryLoss(y))
+    return solve(objective, Penalty(objective, 30, l1_ratio))
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.parametrize("layout", ["c", "fortran", "csr", "csc"])
+def test_the_number_of_threads_changes_no_choice(layout, l1_ratio):
+    X, y = make_data(6000, 150, 2, "correlated")
+    alone, *others = (solve_on(n_jobs, LAYOUTS[layout](X), y, l1_ratio) for n_jobs in (1, 3, 16, 256))
+    for solution in others:
+        assert (solution.routes, solution.n_iter) == (alone.routes, alone.n_iter)
+        assert_allclose(solution.coef, alone.coef, atol=1e-8)
+
+
+def peak_bytes(function):
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_memory_does_not_grow_with_the_threads(l1_ratio):
+    X, y = make_data(22_000, 600, 2, "correlated")
+    assert peak_bytes(lambda: solve_on(256, X, y, l1_ratio)) < X.nbytes / 2 + l1_ratio * X.nbytes / 2
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+def test_a_wide_sparse_pass_is_split_by_columns(layout):
+    rng = np.random.default_rng(0)
+    columns = np.sort(rng.integers(10**5 // 50, size=(2000, 50)) + np.arange(50) * 10**5 // 50).ravel()
+    X = sparse.csr_array((rng.random(10**5), columns, np.arange(2001) * 50), (2000, 10**5)).asformat(layout)
+    y, coef, results = np.arange(2000) % 30, rng.normal(size=(30, 10**5)), []
+    for n_jobs in 1, 16:
+        objective = Objective(as_design(X, n_jobs), SoftmaxLoss(y, 30))
+        results.append(objective.loss_and_gradient(coef, np.zeros(30)))
+    for alone, split in zip(*results, strict=True):
+        assert_allclose(split, alone, atol=1e-10)
+    # One lane adds each column's entries in order, as one thread does. Lanes of rows would round otherwise.
+    assert_array_equal(results[1][1], results[0][1])

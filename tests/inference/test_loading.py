@@ -36,6 +36,6 @@ def test_dask_rows_stay_paired_after_a_join(estimator, y, tmp_path):
 def test_tests_that_exceed_the_memory_limit_are_refused(monkeypatch):
     wide = sparse.hstack([sparse.csr_array(X), sparse.csr_array((len(X), 1500))], format="csr")
     model = LogisticRegression(alpha=0).fit(wide, binary)
-    monkeypatch.setattr("fastlogreg.memory.available_memory", lambda: 1e8)
+    monkeypatch.setattr("fastlogreg.runtime.memory.available_memory", lambda: 1e8)
     with pytest.raises(MemoryError, match="1,504 coefficients"):
         summary(model, wide, binary)

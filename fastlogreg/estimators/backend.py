@@ -1,0 +1,7 @@
+"""How the estimators reach the code for Dask input, which is built on them and so cannot be imported here."""
+
+from collections.abc import Callable
+from typing import Any
+
+# Returns that package, importing it on first use. The top-level package sets this.
+dask: Callable[[], Any]

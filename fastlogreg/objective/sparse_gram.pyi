@@ -1,1 +1,0 @@
-# Nothing here is for Python: the interface is sparse_gram.pxd.

@@ -1,3 +1,0 @@
-from typing import Any
-
-def check_compressed(X: Any) -> None: ...

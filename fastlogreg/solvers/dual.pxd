@@ -1,6 +1,0 @@
-from numpy cimport ndarray
-
-from fastlogreg.solvers.descent cimport Descent, Method
-
-
-cdef Method dual_ascent(Descent descent, ndarray start)

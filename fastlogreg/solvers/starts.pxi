@@ -1,0 +1,45 @@
+# Where a fit begins: at the model without features, or at a guess.
+
+
+cdef ndarray null_point(Descent descent):
+    cdef Objective objective = descent.objective
+    cdef ndarray point = zeros(objective.size), intercepts
+    cdef Py_ssize_t k
+    if descent.penalty.free_intercept:
+        intercepts = objective.loss.null_intercepts(objective.loss.class_totals())
+        for k in range(objective.n_intercepts):
+            data(point)[objective.n_coefs + k] = data(intercepts)[k]
+    descent.penalty.clip(point)
+    return point
+
+
+cdef bint start_near(Descent descent, ndarray guess) except -1:
+    """Start at the guess, unless the null model is better. Return whether the guess was taken."""
+    cdef ndarray totals = descent.objective.loss.class_totals()
+    cdef double total = kernels.shift_and_sum(data(totals), 0, length(totals)), entropy = 0, value = INFINITY
+    cdef Py_ssize_t k
+    for k in range(length(totals)):
+        entropy -= data(totals)[k] * log(data(totals)[k] / total) if data(totals)[k] > 0 else 0
+    try:
+        descent.start_at(guess)
+        value = descent.value
+    except FloatingPointError:
+        pass  # if X is to blame, the null model fails too
+    if value <= entropy * (1 + 1e-9):
+        return True
+    descent.start_at(null_point(descent))
+    if descent.value <= value:
+        return False
+    descent.start_at(guess)
+    return True
+
+
+cdef ndarray feasible(Descent descent, ndarray point):
+    """The nearest point that the fit could return; None stands for zero."""
+    cdef Objective objective = descent.objective
+    if point is None:
+        point = zeros(objective.size)
+    if not objective.fit_intercept:
+        point[objective.n_coefs:] = 0
+    descent.penalty.clip(point)
+    return descent.balanced(point)

@@ -1,3 +1,0 @@
-from fastlogreg.objective import Objective
-
-def sampling_gap(sample: Objective) -> float: ...
