@@ -6,6 +6,7 @@ extreme entries are drawn in. So it does not depend on the point being nearly ri
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,31 @@ RESOLVED = 1e-9  # the most rounding error in the objective at which a warning c
 NEGLIGIBLE = 1e-6  # a loss per unit of weight, below which gaps are no longer relative to the loss
 DAMPING = 1e-10  # of the Hessian's square root, so Newton's method sees about 20 digits of the Hessian
 FAR = 1e8  # times its column's usual size, beyond which an entry hides from Newton's method
+
+
+def halves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two numbers of 26 bits that sum to each value, so that their products are exact (Dekker 1971)."""
+    scaled = values * (2.0**27 + 1)
+    high = scaled - (scaled - values)
+    return high, values - high
+
+
+def precise_product(X: np.ndarray, coef: np.ndarray) -> list[np.ndarray]:
+    """Two terms that sum to X @ coef.T with about 28 digits, where long double may be no wider than double.
+
+    Products are rounded to a grid on which their sum is exact, and the remainders are summed apart: Rump,
+    Ogita and Oishi (2008), "Accurate floating-point summation".
+    """
+    X_high, X_low = halves(X)
+    leading, remainders = [], []
+    for row, high, low in zip(coef, *halves(coef), strict=True):
+        products = X * row
+        errors = (X_high * high - products) + X_high * low + X_low * high + X_low * low
+        grid = np.ldexp(4.0, np.frexp(np.abs(products).sum(axis=1, keepdims=True))[1])
+        rounded = (products + grid) - grid
+        leading.append(rounded.sum(axis=1))
+        remainders.append((products - rounded + errors).sum(axis=1))
+    return [np.transpose(leading), np.transpose(remainders)]
 
 
 @dataclass(frozen=True)
@@ -45,25 +71,26 @@ class Problem:
     def spread(self, per_column: np.ndarray, per_intercept: float, size: int) -> np.ndarray:
         return np.r_[np.tile(per_column, self.offset.shape[1]), np.full(size - self.n_coefs, per_intercept)]
 
-    def margins(self, point: np.ndarray) -> np.ndarray:
-        """Summed in the point's precision. Under "ordinal", the cuts above and below each row's category."""
-        intercepts = point[self.n_coefs :]
-        scores = self.X @ point[: self.n_coefs].reshape(-1, self.X.shape[1]).T
+    def margins(self, point: np.ndarray, precise: bool = False) -> np.ndarray:
+        """Under "ordinal", the cuts above and below each row's category."""
+        coef, intercepts = point[: self.n_coefs].reshape(-1, self.X.shape[1]), point[self.n_coefs :]
+        constants = np.zeros(1) if self.link == "ordinal" else intercepts
+        if precise:
+            parts = precise_product(np.c_[self.X, np.ones(len(self.y))], np.c_[coef, constants])
+        else:
+            parts = [self.X @ coef.T + constants]
         if self.link == "ordinal":
             cuts = np.r_[-np.inf, intercepts, np.inf]
-            return (np.c_[cuts[self.y + 1], cuts[self.y]] - scores - self.offset).astype(float)
+            return reduce(np.subtract, [*parts, self.offset], np.c_[cuts[self.y + 1], cuts[self.y]])
         if self.link == "softmax":
-            scores, rows = scores + intercepts, np.arange(len(self.y))
-            return (
-                scores - scores[rows, self.y, None] + self.offset - self.offset[rows, self.y, None]
-            ).astype(float)
-        return (scores + intercepts + self.offset).astype(float)
+            return sum(part - part[np.arange(len(self.y)), self.y, None] for part in (*parts, self.offset))
+        return sum(parts) + self.offset
 
     def widths(self, point: np.ndarray) -> np.ndarray:
-        return np.diff(np.r_[-np.inf, point[self.n_coefs :], np.inf]).astype(float)[self.y]
+        return np.diff(np.r_[-np.inf, point[self.n_coefs :], np.inf])[self.y]
 
-    def value(self, point: np.ndarray) -> float:
-        z = self.margins(point)
+    def value(self, point: np.ndarray, precise: bool = False) -> float:
+        z = self.margins(point, precise)
         if self.link == "ordinal":
             losses = (
                 np.logaddexp(0, -z[:, 0]) + np.logaddexp(0, z[:, 1]) - np.log(-np.expm1(-self.widths(point)))
@@ -189,7 +216,7 @@ def candidates(problem: Problem, start: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def both_values(problem: Problem, point: np.ndarray) -> np.ndarray:
-    return np.array([problem.value(point), problem.value(point.astype(np.longdouble))])
+    return np.array([problem.value(point), problem.value(point, precise=True)])
 
 
 def rounding_error(values: np.ndarray) -> float:

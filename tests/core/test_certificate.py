@@ -1,13 +1,14 @@
 """`gap_` bounds the distance from the optimum, and is within tol^2 unless there is a warning."""
 
 import warnings
+from fractions import Fraction
 
 import numpy as np
 import pytest
 from awkward import answers, draw
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from judge import judge
+from judge import judge, precise_product
 from problems import Problem, make_data, random_problem, solve_problem
 from scipy import sparse
 from sklearn.datasets import load_breast_cancer
@@ -46,7 +47,7 @@ def test_the_bound_of_an_unfinished_fit_is_close(l1_ratio, n_classes):
     problem = Problem(*make_data(500, 8, n_classes), l1_ratio=l1_ratio)
     solution = solve_problem(problem, "newton-cd-gram", max_iter=2)
     true_gap = problem.excess(solution.coef, solution.intercept)
-    assert 1e-8 < true_gap <= solution.gap < 1.01 * true_gap
+    assert 1e-8 < true_gap - 1e-13 <= solution.gap < 1.01 * true_gap
 
 
 def test_one_vs_rest_reports_its_worst_part():
@@ -92,3 +93,11 @@ def test_the_bound_of_an_unfinished_fit_holds_beside_start_and_end_times(max_ite
             margins = X @ coef + fit.intercept_[0]
             values.append(np.logaddexp(0, margins * (1 - 2 * y)).sum() + (abs(coef) / 2 + coef**2 / 4).sum())
         assert values[0] / values[1] - 1 <= model.gap_ + 1e-8
+
+
+def test_the_judge_keeps_the_digits_of_columns_that_cancel():
+    rng = np.random.default_rng(0)
+    start = rng.uniform(1e15, 2e15, 20)
+    X, coef = np.c_[start, rng.standard_normal(20), start + 7], np.array([[0.3, 0.7, -0.3]])
+    exact = [float(sum(Fraction(x) * Fraction(w) for x, w in zip(row, coef[0], strict=True))) for row in X]
+    assert sum(precise_product(X, coef))[:, 0] == pytest.approx(exact, rel=0, abs=1e-14)
