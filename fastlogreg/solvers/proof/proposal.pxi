@@ -144,7 +144,7 @@ cdef class Proposal:
             chosen, self.face = terms.infinite, None
             self.consider(descent, face_of(descent, chosen), True)
         cdef double allowed = 0.9 * descent.promise * fabs(descent.value)
-        cdef double shortfall = terms.total / allowed
+        cdef double shortfall = terms.total / allowed, first_shortfall = shortfall
         if shortfall > 1 and objective.n_features > FEW and (terms.greatest > 0.2 * terms.total or cautious):
             chosen, self.face = top_features(terms.values, FEW), None
             shortfall = terms.without(chosen) / allowed
@@ -156,6 +156,8 @@ cdef class Proposal:
             self.consider(descent, face_of(descent, full(objective.n_features, 1)), has_ridge)
         if cautious:
             self.step = 1
+        if self.conditions:  # a little more iterating meets them with no features on the face
+            shortfall = first_shortfall
         self.gain = shortfall if shortfall > 1 else self.gain
         cdef double cost = system_cost(descent, self.face)
         self.to_rounding = cost == INFINITY or (
