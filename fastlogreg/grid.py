@@ -14,7 +14,7 @@ _UNGAINED = 1e-3  # the share of the possible fall in the loss that the path may
 _LASSO_SHIFT, _RIDGE_SHRINKAGE = 3e-3, 5e-2  # see _releasing_strength
 # A column, or a blend of columns, that varies by less than this share of its size may be rounding error.
 _FINEST_SPREAD, _FINEST_FLOAT32_SPREAD = 1e-6, 3e-5
-_ROUGH_TOL, _FINE_TOL = 1e-2, 1e-3
+_LOOSE_TOL, _FINE_TOL = 1e-2, 1e-3
 _TRIAL_ITERATIONS, _UNPENALISED_ITERATIONS = 100, 10
 
 
@@ -42,7 +42,7 @@ def _last_strength(
     penalty releases the difference of two similar columns.
     """
     loose = replace(
-        options, solver="auto", tol=_ROUGH_TOL, max_iter=_TRIAL_ITERATIONS, single_precision=False
+        options, solver="auto", tol=_LOOSE_TOL, max_iter=_TRIAL_ITERATIONS, single_precision=False
     )
     fine = replace(loose, tol=_FINE_TOL)
     empty_loss = _loss(objective, model)

@@ -14,7 +14,7 @@ from fastlogreg.estimators.ordinal import OrdinalLogisticRegression
 from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.single_score import SingleScoreModel
 from fastlogreg.matrix import as_design
-from fastlogreg.objective import BinaryLoss, Objective, OrdinalLoss, SoftmaxLoss
+from fastlogreg.objective import Objective
 from fastlogreg.path import Model, Options
 
 BINARY, MULTINOMIAL, ORDINAL, FRACTIONAL = "binary", "multinomial", "ordinal", "fractional"
@@ -94,11 +94,7 @@ def without_weightless_rows(fitted: Fitted) -> Fitted:
     if (kept := fitted.weights > 0).all() or fitted.kind == ONE_VS_REST:  # which reads no rows
         return fitted
     objective, X, weights = fitted.objective, fitted.X[np.flatnonzero(kept)], fitted.weights[kept]
-    targets, loss_type = objective.loss.targets[kept], type(objective.loss)
-    if loss_type is SoftmaxLoss or loss_type is OrdinalLoss:
-        loss: Any = loss_type(targets, len(fitted.classes), weights)
-    else:
-        loss = BinaryLoss(targets, weights)
+    loss = objective.loss.with_rows(objective.loss.targets[kept], weights)
     offset, sample_weight = (
         None if values is None else values[kept] for values in (objective.offset, fitted.sample_weight)
     )

@@ -1,6 +1,6 @@
 """The point that the tests refer to: the optimum, to a small share of every standard error.
 
-The solver proves its gap for an X changed in the twelfth digit, and may stall with no proof. Where columns
+The solver proves its gap for an X changed in the fourteenth digit, and may stall with no proof. Where columns
 cancel that far, Newton's step -H^-1 g, from the accurate root of H^-1, covers the remaining distance. If it
 barely changes any margin then H barely changes, so the step also measures that distance. Otherwise only the
 solver's gap does: a log-likelihood d below its maximum leaves coefficients within sqrt(2 d) standard errors.

@@ -30,7 +30,7 @@ cdef class Loss:
     cdef Block kernel_block(self, RowBlock block) noexcept nogil
     cpdef ndarray class_totals(self)
     cpdef double lightest_weight(self)
-    cdef Loss with_rows(self, targets, weights)
+    cpdef Loss with_rows(self, targets, weights)
     cdef ndarray null_intercepts(self, ndarray totals)
     cdef void add_intercepts(self, RowBlock block, const double* intercepts) noexcept nogil
     cdef void sum_intercepts(self, RowBlock block, double* sums) noexcept nogil

@@ -18,7 +18,6 @@ cdef class ChunkedObjective(Objective):
 
     cdef object total
     cdef readonly bint fused
-    cdef double barrier
     cdef tuple trust
     cdef ndarray known_hessian, hessian_shift
 
@@ -34,17 +33,16 @@ cdef class ChunkedObjective(Objective):
 
     cdef list ask(self, question, tuple arguments):
         """One round. Return the sums of the chunks' answers at the current point."""
-        place = self.point, self.blend, self.barrier, self.trust
+        place = self.point, self.blend, self.loss.barrier, self.trust
         return self.total(partial(answer, place, question, arguments), combine)
 
     cdef ChunkedObjective variant(self, Loss loss):
         cdef ChunkedObjective result = ChunkedObjective(self.total, self.design, loss, self.fit_intercept)
-        result.known_shift, result.barrier, result.fused = self.shift(), loss.barrier, False
-        result.constant = self.constant
+        result.known_shift, result.constant, result.fused = self.shift(), self.constant, False
         return result
 
     cpdef Objective with_barrier(self, double strength):
-        return self.variant(barrier_on(self.loss, strength))
+        return self.variant(TailBarrier(self.loss, strength))
 
     cpdef Objective trusted(self, double budget, double least, Py_ssize_t step):
         """A round costs as much for some rows as for all, so `step` is not used."""

@@ -167,7 +167,8 @@ cdef class Objective:
 
     cpdef Objective with_barrier(self, double strength):
         """The same rows under the loss of barrier.pxi."""
-        cdef Objective result = Objective(self.design, barrier_on(self.loss, strength), self.offset, self.fit_intercept)
+        cdef Loss loss = TailBarrier(self.loss, strength)
+        cdef Objective result = Objective(self.design, loss, self.offset, self.fit_intercept)
         result.known_shift, result.constant = self.shift(), self.constant
         return result
 

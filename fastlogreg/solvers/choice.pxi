@@ -132,10 +132,8 @@ cdef bint worth_leaving_out(Objective objective, double features) noexcept:
 
 cdef bint is_plain(Choice choice) except -1:
     """Whether no weight is negative, all coefficients are penalised alike, and any intercept is not."""
-    cdef Descent descent = choice.descent
-    return descent.penalty.uniform and descent.objective.fit_intercept == descent.penalty.free_intercept and (
-        descent.objective.loss.lightest_weight() > 0
-    )
+    cdef Penalty penalty = choice.descent.penalty
+    return choice.provable and penalty.uniform and choice.descent.objective.fit_intercept == penalty.free_intercept
 
 
 def needs_care(Choice choice):

@@ -11,10 +11,6 @@
 # lower bound on its minimum gives one on the loss's.
 
 
-cdef Loss barrier_on(Loss loss, double strength):
-    return TailBarrier(loss, strength)
-
-
 cdef inline double margin_of(Term term, RowBlock block, Py_ssize_t i, const double* intercepts) noexcept nogil:
     cdef double margin = block.values[term.outputs[0] * block.stride + i] + intercepts[term.intercepts[0]]
     if term.n_sides == 2:
@@ -46,7 +42,7 @@ cdef class TailBarrier(Loss):
         self.n_terms, self.n_comparisons, self.shared_output = inner.n_terms, inner.n_comparisons, inner.shared_output
         self.n_states, self.totals = inner.n_states + inner.n_comparisons, data(self.known_totals)
 
-    cdef Loss with_rows(self, targets, weights):
+    cpdef Loss with_rows(self, targets, weights):
         return TailBarrier(self.inner.with_rows(targets, weights), self.barrier)
 
     cdef ndarray null_intercepts(self, ndarray totals):

@@ -56,7 +56,7 @@ cdef class Loss:
             self.known_lightest = lightest
         return self.known_lightest
 
-    cdef Loss with_rows(self, targets, weights):
+    cpdef Loss with_rows(self, targets, weights):
         """The same kind of loss on other rows."""
         raise NotImplementedError
 

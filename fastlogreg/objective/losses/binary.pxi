@@ -25,7 +25,7 @@ cdef class BinaryLoss(Loss):
                 data(self.known_totals)[0] = self.n_rows - data(self.known_totals)[1]
         return self.known_totals
 
-    cdef Loss with_rows(self, targets, weights):
+    cpdef Loss with_rows(self, targets, weights):
         return BinaryLoss(targets, weights)
 
     cdef double evaluate(self, RowBlock block, const double* intercepts, double* intercept_sums, double blend,

@@ -19,7 +19,7 @@ cdef class OrdinalLoss(Loss):
     def __reduce__(self):
         return OrdinalLoss, (self.targets, self.n_intercepts + 1, self.weights)
 
-    cdef Loss with_rows(self, targets, weights):
+    cpdef Loss with_rows(self, targets, weights):
         return OrdinalLoss(targets, self.n_intercepts + 1, weights)
 
     cdef double evaluate(self, RowBlock block, const double* intercepts, double* intercept_sums, double blend,

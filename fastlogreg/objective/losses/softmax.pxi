@@ -17,7 +17,7 @@ cdef class SoftmaxLoss(Loss):
     def __reduce__(self):
         return SoftmaxLoss, (self.targets, self.n_outputs, self.weights)
 
-    cdef Loss with_rows(self, targets, weights):
+    cpdef Loss with_rows(self, targets, weights):
         return SoftmaxLoss(targets, self.n_outputs, weights)
 
     cdef ndarray null_intercepts(self, ndarray totals):
