@@ -5,13 +5,13 @@ from importlib import import_module
 
 from fastlogreg._version import __version__
 from fastlogreg.about import show_versions
-from fastlogreg.estimators import backend
 from fastlogreg.estimators.cross_validation import LogisticRegressionCV
 from fastlogreg.estimators.fractional import FractionalLogisticRegression
 from fastlogreg.estimators.functions import logistic_path, loss_and_gradient
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.ordinal import OrdinalLogisticRegression
 from fastlogreg.inference import hosmer_lemeshow, summary
+from fastlogreg.inputs import backend
 
 backend.dask = partial(import_module, "fastlogreg.dask")
 

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastlogreg.estimators.cross_validation import LogisticRegressionCV
 from fastlogreg.estimators.functions import LogisticPath
-from fastlogreg.estimators.params import read_scoring
 from fastlogreg.inference import Summary
+from fastlogreg.inputs.parameters import read_scoring
 
 __all__ = ["coefficient_path", "cross_validation_curve", "odds_ratios"]
 

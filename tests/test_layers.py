@@ -7,8 +7,8 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "fastlogreg"
 LAYERS = [
-    "_version", "kernels", "runtime", "matrix", "objective", "solvers", "path", "grid", "estimators",
-    "inference", "dask", "onnx", "plot", "about", "__init__",
+    "_version", "kernels", "runtime", "matrix", "objective", "solvers", "path", "grid", "inputs",
+    "estimators", "inference", "dask", "export", "onnx", "plot", "about", "__init__",
 ]  # fmt: skip
 
 
@@ -23,5 +23,5 @@ def test_imports_go_down():
             )
             upward += [(str(path), name) for name in used if LAYERS.index(name) > LAYERS.index(layer)]
             seen |= used
-    assert seen >= {"kernels", "solvers", "estimators"}
+    assert seen >= {"kernels", "solvers", "inputs", "estimators", "export"}
     assert upward == []

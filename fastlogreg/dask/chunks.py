@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from fastlogreg.dask.graph import block_length
-from fastlogreg.estimators import inputs
-from fastlogreg.estimators.containers import FLOAT64
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Part
+from fastlogreg.inputs import validation
+from fastlogreg.inputs.containers import FLOAT64
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import Objective
 from fastlogreg.path import Model, Options, fit_point
@@ -24,12 +24,12 @@ def scipy_if_sparse(X: Any) -> Any:
 
 
 def _read_features(X: Any) -> tuple[Any, list[str] | None]:
-    return inputs.read_features(scipy_if_sparse(X), LogisticRegression())
+    return validation.read_features(scipy_if_sparse(X), LogisticRegression())
 
 
 def read_weights(weights: np.ndarray, n_rows: int) -> np.ndarray:
     """Unlike the whole, a chunk may weigh nothing."""
-    return inputs.read_numbers(weights, "sample_weight", (n_rows,), "one number per row", finite=True)
+    return validation.read_numbers(weights, "sample_weight", (n_rows,), "one number per row", finite=True)
 
 
 class Survey(NamedTuple):
@@ -64,7 +64,7 @@ class Tally(NamedTuple):
 def tally(y: Any, weights: np.ndarray | None) -> Tally:
     if not block_length(y):
         return Tally(0, *np.empty((3, 0)))
-    classes, labels = inputs.encode_classes(y, LogisticRegression())
+    classes, labels = validation.encode_classes(y, LogisticRegression())
     if weights is None:
         return Tally(len(labels), classes, np.bincount(labels).astype(FLOAT64), np.ones(len(classes)))
     weights, lightest = read_weights(weights, len(labels)), np.full(len(classes), np.inf)
@@ -76,12 +76,12 @@ def class_numbers(classes: np.ndarray, y: Any) -> np.ndarray:
     """In the narrowest type that holds them, since they may travel."""
     if not block_length(y):
         return np.empty(0, np.intp)
-    own, labels = inputs.encode_classes(y, LogisticRegression())
+    own, labels = validation.encode_classes(y, LogisticRegression())
     return classes.searchsorted(own).astype(np.min_scalar_type(len(classes))).take(labels)
 
 
 def largest_entry(X: Any) -> tuple[int, float]:
-    return inputs.largest_entry(_read_features(X)[0])
+    return validation.largest_entry(_read_features(X)[0])
 
 
 @dataclass
@@ -102,7 +102,7 @@ class Recipe:
         if self.class_weights is not None:
             weights = self.class_weights.take(labels) * (1 if weights is None else weights)
         if offset is not None:
-            offset = inputs.read_offset(offset, len(labels), self.n_outputs)
+            offset = validation.read_offset(offset, len(labels), self.n_outputs)
             offset = self.offset_scale * offset[..., self.offset_column]
         part = Part(self.targets.take(labels), self.n_classes, weights, offset)
         return part.objective(as_design(_read_features(X)[0], 1), self.fit_intercept)  # Dask has the threads

@@ -12,8 +12,8 @@ import numpy as np
 from dask.core import flatten
 from dask.delayed import Delayed
 
-from fastlogreg.estimators.containers import is_dask
-from fastlogreg.estimators.missing import unmasked
+from fastlogreg.inputs.containers import is_dask
+from fastlogreg.inputs.missing import unmasked
 
 _FAN_IN = 8  # results that one task combines
 

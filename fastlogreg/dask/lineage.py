@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from dask.core import flatten, get_dependencies, istask
 
-from fastlogreg.estimators.containers import is_dask
+from fastlogreg.inputs.containers import is_dask
 
 _SHUFFLES = ("diskshuffle", "taskshuffle", "simpleshuffle", "p2pshuffle", "hashjoinp2p", "broadcastjoin")
 _READERS = ("read", "from")  # as in read_parquet and frompandas

@@ -6,7 +6,7 @@ from dask.array.dispatch import concatenate_lookup
 
 from fastlogreg.dask.graph import Graph
 from fastlogreg.dask.row_order import check_row_order
-from fastlogreg.estimators.containers import is_dask
+from fastlogreg.inputs.containers import is_dask
 
 
 def load_together(X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Any, ...]:

@@ -14,7 +14,7 @@ from fastlogreg.dask.chunks import read_weights, scipy_if_sparse
 from fastlogreg.dask.graph import Graph, block_length, check_features, known_lengths
 from fastlogreg.dask.lineage import trace
 from fastlogreg.dask.row_order import check_row_order
-from fastlogreg.estimators.missing import refuse_missing_labels
+from fastlogreg.inputs.missing import refuse_missing_labels
 
 
 def _predict_chunk(method: Callable, empty: np.ndarray, X: Any, offset: Any) -> np.ndarray:

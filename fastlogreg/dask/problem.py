@@ -10,11 +10,11 @@ from fastlogreg.dask import chunks
 from fastlogreg.dask.chunks import Recipe, Survey, Tally
 from fastlogreg.dask.graph import Graph, check_features
 from fastlogreg.dask.row_order import check_row_order
-from fastlogreg.estimators import inputs
 from fastlogreg.estimators.callbacks import has_callbacks
-from fastlogreg.estimators.containers import FLOAT32, FLOAT64
 from fastlogreg.estimators.footprint import Footprint
 from fastlogreg.estimators.problem import Part, Problem
+from fastlogreg.inputs import validation
+from fastlogreg.inputs.containers import FLOAT32, FLOAT64
 from fastlogreg.matrix import ChunkedDesign
 from fastlogreg.objective import ChunkedObjective, Objective
 from fastlogreg.path import Model
@@ -98,7 +98,7 @@ class ChunkedProblem(Problem):
         column, size = self.graph.total(chunks.largest_entry, _largest, self.columns[0])
         row = np.zeros((1, self.X.shape[1]), self.X.dtype)
         row[0, column] = size
-        return inputs.non_finite_error(row, self.feature_names)
+        return validation.non_finite_error(row, self.feature_names)
 
 
 def _largest(*entries: tuple[int, float]) -> tuple[int, float]:

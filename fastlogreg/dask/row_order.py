@@ -7,7 +7,7 @@ import numpy as np
 
 from fastlogreg.dask.graph import Graph
 from fastlogreg.dask.lineage import Lineage, trace
-from fastlogreg.estimators.containers import is_dask
+from fastlogreg.inputs.containers import is_dask
 
 _MODULUS = 2**64
 

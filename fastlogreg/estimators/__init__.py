@@ -1,1 +1,1 @@
-"""The scikit-learn interface: validation, fitting and prediction on top of the compiled core."""
+"""The scikit-learn interface: fitting and prediction on top of the compiled core."""

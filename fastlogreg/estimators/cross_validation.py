@@ -9,11 +9,15 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import _raise_for_params, process_routing
 from sklearn.utils.validation import check_is_fitted
 
+from fastlogreg.estimators.cv.folds import Fold, FoldPaths
+from fastlogreg.estimators.cv.scorers import informed, scorer_for
+from fastlogreg.estimators.cv.scoring import score_folds
+from fastlogreg.estimators.cv.selection import choose
 from fastlogreg.estimators.diagnostics import Outcome, warn_unless_converged
-from fastlogreg.estimators.folds import Fold, FoldPaths
-from fastlogreg.estimators.inputs import in_memory, read_fold
 from fastlogreg.estimators.logistic import LogisticRegression
-from fastlogreg.estimators.params import (
+from fastlogreg.estimators.problem import Problem
+from fastlogreg.estimators.progress import Progress, progress_bar
+from fastlogreg.inputs.parameters import (
     CV_CONSTRAINTS,
     read_grid,
     read_ratios,
@@ -21,11 +25,7 @@ from fastlogreg.estimators.params import (
     reports_by_class,
     reports_ratio_axis,
 )
-from fastlogreg.estimators.problem import Problem
-from fastlogreg.estimators.progress import Progress, progress_bar
-from fastlogreg.estimators.scorers import informed, scorer_for
-from fastlogreg.estimators.scoring import score_folds
-from fastlogreg.estimators.selection import choose
+from fastlogreg.inputs.validation import in_memory, read_fold
 from fastlogreg.path import Model
 
 

@@ -1,7 +1,5 @@
-"""Warnings, attributed to the caller's line."""
+"""The warnings for fits that missed the optimum."""
 
-import sys
-import warnings
 from collections.abc import Sequence
 from math import isfinite
 from typing import NamedTuple
@@ -9,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from fastlogreg.inputs.caller import warn
 from fastlogreg.path import Options
 from fastlogreg.solvers import Solution
 
@@ -28,14 +27,6 @@ class Outcome(NamedTuple):
     @classmethod
     def of(cls, solution: Solution) -> "Outcome":
         return cls(solution.status, solution.gap, solution.solver, solution.n_iter, solution.blamed)
-
-
-def warn(message: str | Warning, category: type[Warning] = UserWarning) -> None:
-    """Warn from the first frame outside this package."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("fastlogreg."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
 
 
 def warn_unless_converged(

@@ -9,8 +9,8 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import check_consistent_length
 
-from fastlogreg.estimators import inputs, params
 from fastlogreg.estimators.single_score import SingleScoreModel
+from fastlogreg.inputs import parameters, validation
 from fastlogreg.objective import BinaryLoss
 
 
@@ -96,13 +96,13 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
     def _read_loss(
         self, y: Any, X: Any, weights: np.ndarray | None
     ) -> tuple[BinaryLoss, tuple[float, float]]:
-        bounds = params.read_list(self.target_bounds, "target_bounds", -1e300, 1e300, "finite numbers")
+        bounds = parameters.read_list(self.target_bounds, "target_bounds", -1e300, 1e300, "finite numbers")
         if len(bounds) != 2 or bounds[0] >= bounds[1]:
             raise ValueError(
                 f"target_bounds must be (low, high) with low < high; got {self.target_bounds!r}."
             )
         low, high = bounds.tolist()
-        y = inputs.read_numeric_targets(y, self)
+        y = validation.read_numeric_targets(y, self)
         check_consistent_length(X, y)
         if y.min() < y.dtype.type(low) or y.max() > y.dtype.type(high):
             raise ValueError(
@@ -130,5 +130,5 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, offset: ArrayLike | None = None
     ) -> float:
         """Return the R squared of the predictions."""
-        X, y, sample_weight, offset = inputs.in_memory(X, y, sample_weight, offset)
+        X, y, sample_weight, offset = validation.in_memory(X, y, sample_weight, offset)
         return r2_score(y, self.predict(X, offset), sample_weight=sample_weight)

@@ -7,21 +7,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import Interval, StrOptions, validate_parameter_constraints
 
-from fastlogreg.estimators import inputs, params
 from fastlogreg.estimators.diagnostics import Outcome, warn_unless_converged
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.progress import progress_bar
 from fastlogreg.grid import default_grid
+from fastlogreg.inputs import parameters, validation
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import BinaryLoss, Objective, SoftmaxLoss
 from fastlogreg.path import Model, fit_path
 
-_PATH_CONSTRAINTS = params.CONSTRAINTS | {
-    "alphas": params.CV_CONSTRAINTS["alphas"],
+_PATH_CONSTRAINTS = parameters.CONSTRAINTS | {
+    "alphas": parameters.CV_CONSTRAINTS["alphas"],
     "eps": [Interval(Real, 0, 1, closed="right"), None],
     "l1_ratio": [Interval(Real, 0, 1, closed="both")],
-    "solver": [StrOptions(params.ALGORITHMS)],
+    "solver": [StrOptions(parameters.ALGORITHMS)],
 }
 
 
@@ -108,7 +108,7 @@ def logistic_path(
     try:
         objective = problem.part(0).objective(problem.design, problem.fit_intercept)
         if not isinstance(alphas, Integral):
-            return _trace(problem, objective, params.read_alphas(alphas), float(l1_ratio), None)
+            return _trace(problem, objective, parameters.read_alphas(alphas), float(l1_ratio), None)
         grid, start = default_grid(objective, problem.options, float(l1_ratio), int(alphas), eps)
         return _trace(problem, objective, grid, float(l1_ratio), start)
     except FloatingPointError:
@@ -169,19 +169,19 @@ def loss_and_gradient(
     >>> round(loss, 4), coef_gradient, intercept_gradient
     (1.3863, array([-1.]), 0.0)
     """
-    X, y, sample_weight, _ = inputs.in_memory(X, y, sample_weight, None)
-    X, names = inputs.read_features(X)
-    model = inputs.read_model(coef, intercept)
+    X, y, sample_weight, _ = validation.in_memory(X, y, sample_weight, None)
+    X, names = validation.read_features(X)
+    model = validation.read_model(coef, intercept)
     n_outputs, n_features = model[0].shape
     if n_features != X.shape[1]:
         raise ValueError(f"X has {X.shape[1]} features, but coef has {n_features}.")
-    targets = inputs.read_encoded_targets(y, X, n_outputs)
-    weights = None if sample_weight is None else inputs.read_weights(sample_weight, X)
+    targets = validation.read_encoded_targets(y, X, n_outputs)
+    weights = None if sample_weight is None else validation.read_weights(sample_weight, X)
     loss = BinaryLoss(targets, weights) if n_outputs == 1 else SoftmaxLoss(targets, n_outputs, weights)
     try:
         value, coef_gradient, intercept_gradient = Objective(as_design(X), loss).loss_and_gradient(*model)
     except FloatingPointError:
-        raise inputs.non_finite_error(X, names, model) from None
+        raise validation.non_finite_error(X, names, model) from None
     if np.size(intercept) == 1:
         intercept_gradient = intercept_gradient.sum(keepdims=True)
     shaped = intercept_gradient.reshape(np.shape(intercept))

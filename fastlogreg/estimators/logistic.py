@@ -10,15 +10,15 @@ from sklearn import linear_model
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import _raise_for_params
 
-from fastlogreg.estimators import backend
 from fastlogreg.estimators.callbacks import Hooks, fit_hooks, has_callbacks
-from fastlogreg.estimators.containers import is_dask
 from fastlogreg.estimators.diagnostics import warn_unless_converged
-from fastlogreg.estimators.params import CONSTRAINTS, read_strength, starts_warm
 from fastlogreg.estimators.prediction import PredictionMixin
 from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.progress import Progress, progress_bar
 from fastlogreg.estimators.stamp import VersionStampMixin
+from fastlogreg.inputs import backend
+from fastlogreg.inputs.containers import is_dask
+from fastlogreg.inputs.parameters import CONSTRAINTS, read_strength, starts_warm
 from fastlogreg.path import Model, Monitor
 from fastlogreg.solvers import Solution
 

@@ -9,9 +9,9 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 
-from fastlogreg.estimators import inputs
-from fastlogreg.estimators.categories import Categories, matches, read_ordered_labels, weigh_rows
 from fastlogreg.estimators.single_score import SingleScoreModel
+from fastlogreg.inputs import validation
+from fastlogreg.inputs.categories import Categories, matches, read_ordered_labels, weigh_rows
 from fastlogreg.objective import OrdinalLoss
 
 _OUT_OF_REACH = 1e30  # the threshold of a first or last category that weighs nothing
@@ -164,7 +164,7 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, offset: ArrayLike | None = None
     ) -> float:
         """Return the weighted share of rows whose class is predicted exactly."""
-        X, y, sample_weight, offset = inputs.in_memory(X, y, sample_weight, offset)
+        X, y, sample_weight, offset = validation.in_memory(X, y, sample_weight, offset)
         predicted = self.predict(X, offset)
         if predicted.dtype.kind in "fO" and not all(isinstance(label, str) for label in self.classes_):
             # accuracy_score refuses labels such as 2.5, intervals, and numbers mixed with text.

@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike
 from scipy.special import log_expit, log_softmax
 from sklearn.metrics import accuracy_score
 
-from fastlogreg.estimators import backend
-from fastlogreg.estimators.containers import FLOAT32, is_dask, plain_labels
-from fastlogreg.estimators.inputs import (
+from fastlogreg.inputs import backend
+from fastlogreg.inputs.containers import FLOAT32, is_dask, plain_labels
+from fastlogreg.inputs.missing import refuse_missing_labels
+from fastlogreg.inputs.parameters import MIRRORED, ONE_VS_REST, read_scheme
+from fastlogreg.inputs.validation import (
     in_memory,
     non_finite_error,
     read_fitted_model,
     read_new_features,
     read_offset,
 )
-from fastlogreg.estimators.missing import refuse_missing_labels
-from fastlogreg.estimators.params import MIRRORED, ONE_VS_REST, read_scheme
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import predict
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fastlogreg.estimators import inputs, params
-from fastlogreg.estimators.containers import FLOAT32, FLOAT64
 from fastlogreg.estimators.footprint import Footprint
-from fastlogreg.estimators.params import MIRRORED, ONE_VS_REST, SOFTMAX
-from fastlogreg.estimators.weights import one_vs_rest_weights, row_weights
+from fastlogreg.inputs import parameters, validation
+from fastlogreg.inputs.containers import FLOAT32, FLOAT64
+from fastlogreg.inputs.parameters import MIRRORED, ONE_VS_REST, SOFTMAX
+from fastlogreg.inputs.weights import one_vs_rest_weights, row_weights
 from fastlogreg.matrix import Design, as_design
 from fastlogreg.objective import BinaryLoss, Objective, SoftmaxLoss
 from fastlogreg.path import Model, Monitor, Options, fit_point
@@ -49,9 +49,9 @@ class Part:
 def read_feature_options(estimator: Any, options: Options, n_features: int) -> None:
     """Add the estimator's penalty factors and bounds to `options`."""
     if estimator.penalty_factor is not None:
-        options.factor = inputs.read_penalty_factor(estimator.penalty_factor, n_features)
+        options.factor = validation.read_penalty_factor(estimator.penalty_factor, n_features)
     if estimator.lower_bounds is not None or estimator.upper_bounds is not None:
-        options.lower, options.upper = inputs.read_bounds(
+        options.lower, options.upper = validation.read_bounds(
             estimator.lower_bounds, estimator.upper_bounds, n_features
         )
 
@@ -70,19 +70,19 @@ class Problem:
     )  # fmt: skip
 
     def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> None:
-        X, y, sample_weight, offset = inputs.in_memory(X, y, sample_weight, offset)
-        X, self.feature_names = inputs.read_features(X, estimator)
+        X, y, sample_weight, offset = validation.in_memory(X, y, sample_weight, offset)
+        X, self.feature_names = validation.read_features(X, estimator)
         self.estimator, self.X, self.fit_intercept = estimator, X, bool(estimator.fit_intercept)
         self.design = as_design(X, estimator.n_jobs)
-        self.classes, self.labels = inputs.read_labels(y, X, estimator)
+        self.classes, self.labels = validation.read_labels(y, X, estimator)
         n_classes = len(self.classes)
-        self.scheme = params.read_scheme(estimator, n_classes)
+        self.scheme = parameters.read_scheme(estimator, n_classes)
         self.n_outputs = 1 if n_classes == 2 else n_classes
         self.n_parts = n_classes if self.scheme == ONE_VS_REST else 1
         self.footprint = self.check_footprint(*X.shape)
-        self.sample_weight = None if sample_weight is None else inputs.read_weights(sample_weight, X)
-        self.offset = None if offset is None else inputs.read_offset(offset, X.shape[0], self.n_outputs)
-        self.options = options = params.read_options(estimator, X.dtype == FLOAT32)
+        self.sample_weight = None if sample_weight is None else validation.read_weights(sample_weight, X)
+        self.offset = None if offset is None else validation.read_offset(offset, X.shape[0], self.n_outputs)
+        self.options = options = parameters.read_options(estimator, X.dtype == FLOAT32)
         read_feature_options(estimator, options, X.shape[1])
         if self.scheme == MIRRORED:
             self.offset, options.lower, options.upper = (
@@ -108,7 +108,7 @@ class Problem:
                 weights = row_weights(class_weight, (self.classes, self.labels), weights)
             return Part(self.labels, len(self.classes), weights, self.offset)
         if class_weight is not None:
-            positive_only = params.weights_positive_side_only(self.estimator)
+            positive_only = parameters.weights_positive_side_only(self.estimator)
             weights = one_vs_rest_weights(
                 class_weight, (self.classes, self.labels), weights, index, positive_only
             )
@@ -131,7 +131,7 @@ class Problem:
 
     def current_models(self) -> list[Model]:
         """Each part's share of the estimator's `coef_` and `intercept_`, for a warm start."""
-        coef, intercept = inputs.read_start(self.estimator, (self.n_outputs, self.X.shape[1]))
+        coef, intercept = validation.read_start(self.estimator, (self.n_outputs, self.X.shape[1]))
         coef, intercept = (self.scale * array.astype(FLOAT64, order="C") for array in (coef, intercept))
         if self.scheme == SOFTMAX:
             return [(coef, intercept)]
@@ -162,7 +162,7 @@ class Problem:
         return None
 
     def non_finite_error(self) -> ValueError:
-        return inputs.non_finite_error(self.X, self.feature_names)
+        return validation.non_finite_error(self.X, self.feature_names)
 
     def store(self, target: Any, models: Sequence[Model]) -> None:
         """Give `target` the attributes that prediction needs, from each part's model."""

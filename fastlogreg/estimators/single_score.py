@@ -8,13 +8,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fastlogreg.estimators import inputs, params
-from fastlogreg.estimators.containers import FLOAT32
 from fastlogreg.estimators.diagnostics import warn_unless_converged
 from fastlogreg.estimators.prediction import OffsetMixin
 from fastlogreg.estimators.problem import read_feature_options
 from fastlogreg.estimators.progress import progress_bar
 from fastlogreg.estimators.stamp import VersionStampMixin
+from fastlogreg.inputs import parameters, validation
+from fastlogreg.inputs.containers import FLOAT32
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import Objective, predict
 from fastlogreg.path import Model, Options, fit_point
@@ -31,7 +31,7 @@ class Training(NamedTuple):
 class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
     """A subclass supplies the loss, and converts between its attributes and the solvers' intercepts."""
 
-    _parameter_constraints = params.SINGLE_SCORE_CONSTRAINTS
+    _parameter_constraints = parameters.SINGLE_SCORE_CONSTRAINTS
     _auto_request_sample_weight = True  # under metadata routing, as scikit-learn's own estimators do
     coef_: np.ndarray
     fit_intercept: bool
@@ -50,10 +50,10 @@ class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
 
     def _read_training(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Training:
         design = as_design(X, self.n_jobs)
-        weights = None if sample_weight is None else inputs.read_weights(sample_weight, X)
-        offset = None if offset is None else inputs.read_offset(offset, X.shape[0], 1)
+        weights = None if sample_weight is None else validation.read_weights(sample_weight, X)
+        offset = None if offset is None else validation.read_offset(offset, X.shape[0], 1)
         loss, outcome = self._read_loss(y, X, weights)
-        options = params.read_options(self, X.dtype == FLOAT32)
+        options = parameters.read_options(self, X.dtype == FLOAT32)
         read_feature_options(self, options, X.shape[1])
         return Training(Objective(design, loss, offset, bool(self.fit_intercept)), options, outcome)
 
@@ -89,17 +89,17 @@ class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
         self : object
             The fitted estimator.
         """
-        alpha, l1_ratio = params.read_strength(self)
-        X, y, sample_weight, offset = inputs.in_memory(X, y, sample_weight, offset)
-        X, names = inputs.read_features(X, self)
+        alpha, l1_ratio = parameters.read_strength(self)
+        X, y, sample_weight, offset = validation.in_memory(X, y, sample_weight, offset)
+        X, names = validation.read_features(X, self)
         objective, options, outcome = training = self._read_training(X, y, sample_weight, offset)
-        start = self._current_model(training) if params.starts_warm(self) else None
+        start = self._current_model(training) if parameters.starts_warm(self) else None
         with progress_bar(self.verbose, type(self).__name__, "it") as progress:
             monitor = (lambda solution: bool(progress.show(solution, steps=1))) if self.verbose else None
             try:
                 solution = fit_point(objective, options, alpha, l1_ratio, start, monitor)
             except FloatingPointError:
-                raise inputs.non_finite_error(X, names) from None
+                raise validation.non_finite_error(X, names) from None
         self._store_intercepts(solution.intercept, outcome)
         self.coef_, self.n_iter_, self.solver_ = solution.coef[0], solution.n_iter, solution.solver
         self.gap_, self.n_features_in_, self._needs_offset = solution.gap, X.shape[1], offset is not None
@@ -112,16 +112,16 @@ class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
     def _scores(self, X: Any, offset: ArrayLike | None) -> tuple[np.ndarray, np.dtype]:
         """X @ coef_ + offset in float64, and the dtype that predictions should have."""
         check_is_fitted(self, "coef_")
-        model = inputs.read_model(self.coef_, 0.0)
+        model = validation.read_model(self.coef_, 0.0)
         if offset is not None:
-            X, _, _, offset = inputs.in_memory(X, None, None, offset)
-        X = inputs.read_new_features(X, self, model[0].shape[1])
+            X, _, _, offset = validation.in_memory(X, None, None, offset)
+        X = validation.read_new_features(X, self, model[0].shape[1])
         if offset is not None or self._needs_offset:
             offset = self._offset_for(offset, X.shape[0], 1)
         try:
             scores = predict(as_design(X, self.n_jobs), *model, offset, "margin")
         except FloatingPointError:
-            raise inputs.non_finite_error(X, getattr(self, "feature_names_in_", None), model) from None
+            raise validation.non_finite_error(X, getattr(self, "feature_names_in_", None), model) from None
         return scores, np.result_type(X.dtype, model[0].dtype)
 
     def __sklearn_tags__(self) -> Tags:

@@ -6,7 +6,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.utils.fixes import parse_version
 
 from fastlogreg._version import __version__
-from fastlogreg.estimators.diagnostics import warn
+from fastlogreg.inputs.caller import warn
 
 
 class VersionStampMixin:

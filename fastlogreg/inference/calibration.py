@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 from sklearn.utils import check_array, check_consistent_length, check_scalar
 
-from fastlogreg.estimators.inputs import encode_classes
 from fastlogreg.estimators.logistic import LogisticRegression
-from fastlogreg.inference.reference import declared_levels
 from fastlogreg.inference.tables import Displayed
+from fastlogreg.inputs.categories import declared_levels
+from fastlogreg.inputs.validation import encode_classes
 
 
 @dataclass(repr=False, eq=False)

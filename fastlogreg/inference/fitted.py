@@ -7,18 +7,18 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from fastlogreg.estimators import inputs, params
 from fastlogreg.estimators.cross_validation import LogisticRegressionCV
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.ordinal import OrdinalLogisticRegression
 from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.single_score import SingleScoreModel
+from fastlogreg.inputs import parameters, validation
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import Objective
 from fastlogreg.path import Model, Options
 
 BINARY, MULTINOMIAL, ORDINAL, FRACTIONAL = "binary", "multinomial", "ordinal", "fractional"
-ONE_VS_REST = params.ONE_VS_REST
+ONE_VS_REST = parameters.ONE_VS_REST
 
 
 @dataclass
@@ -76,10 +76,10 @@ def read_fitted(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> 
     check_is_fitted(model, "coef_")
     if model._needs_offset and offset is None:
         raise ValueError("The model was fitted with an offset, so summary needs the same offset=.")
-    X = inputs.read_new_features(X, model, np.shape(model.coef_)[-1])
+    X = validation.read_new_features(X, model, np.shape(model.coef_)[-1])
     names = getattr(model, "feature_names_in_", names)
     names = [f"x{column}" for column in range(X.shape[1])] if names is None else list(map(str, names))
-    weights = None if sample_weight is None else inputs.read_weights(sample_weight, X)
+    weights = None if sample_weight is None else validation.read_weights(sample_weight, X)
     read = _read_classifier if isinstance(model, LogisticRegression) else _read_single_score
     averaged = not getattr(model, "refit", True)
     fitted = Fitted(*read(model, X, y, weights, offset), X, names, weights, averaged)  # type: ignore[call-arg]
@@ -110,15 +110,15 @@ def _read_classifier(model: Any, X: Any, y: Any, weights: Any, offset: Any) -> t
     if isinstance(model, LogisticRegressionCV):
         strength = float(np.max(model.alpha_)), float(np.max(model.l1_ratio_))
     else:
-        strength = params.read_strength(model)
-    kind = {params.SOFTMAX: MULTINOMIAL, ONE_VS_REST: ONE_VS_REST}.get(problem.scheme, BINARY)
+        strength = parameters.read_strength(model)
+    kind = {parameters.SOFTMAX: MULTINOMIAL, ONE_VS_REST: ONE_VS_REST}.get(problem.scheme, BINARY)
     point = tuple(map(np.concatenate, zip(*problem.current_models(), strict=True)))
     objective = problem.part(0).objective(problem.design, problem.fit_intercept)
     return kind, classes, objective, problem.options, point, problem.strength(*strength)
 
 
 def _read_single_score(model: Any, X: Any, y: Any, weights: Any, offset: Any) -> tuple:
-    strength = params.read_strength(model)
+    strength = parameters.read_strength(model)
     objective, options, outcome = training = model._read_training(X, y, weights, offset)
     ordinal = isinstance(model, OrdinalLogisticRegression)
     kind, classes = (ORDINAL, outcome.ordered[outcome.weighed].tolist()) if ordinal else (FRACTIONAL, [])

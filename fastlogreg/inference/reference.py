@@ -3,13 +3,7 @@
 from typing import Any
 
 from fastlogreg.inference.fitted import BINARY, MULTINOMIAL, Fitted
-
-
-def declared_levels(y: Any) -> list:
-    """The categories of a pandas categorical, ordered or not, or of a polars Enum. Anything else has none."""
-    is_frame = hasattr(y, "columns") and hasattr(y, "dtypes")
-    dtype: Any = next(iter(y.dtypes)) if is_frame else getattr(y, "dtype", None)
-    return list(dtype.categories) if type(dtype).__name__ in ("CategoricalDtype", "Enum") else []
+from fastlogreg.inputs.categories import declared_levels
 
 
 def order_classes(fitted: Fitted, y: Any, reference: Any) -> list[int]:

@@ -7,8 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from fastlogreg.estimators.diagnostics import warn
-from fastlogreg.estimators.inputs import in_memory, non_finite_error
 from fastlogreg.inference.binomial import add_pearson
 from fastlogreg.inference.coefficients import add_estimates, empty_summary, wald_table
 from fastlogreg.inference.constant import holds_constant
@@ -38,6 +36,8 @@ from fastlogreg.inference.weighting import (
     check_choice,
     read_weighting,
 )
+from fastlogreg.inputs.caller import warn
+from fastlogreg.inputs.validation import in_memory, non_finite_error
 from fastlogreg.runtime.memory import require_memory
 
 _OTHER_DATA = (

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from problems import LAYOUTS, Problem, make_data, make_objective, row_losses
 from scipy.special import expit, log_softmax
 
-from fastlogreg.estimators.labels import encode_labels
+from fastlogreg.inputs.labels import encode_labels
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import BinaryLoss, Objective, OrdinalLoss, predict
 

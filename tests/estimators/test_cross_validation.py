@@ -12,8 +12,8 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 from sklearn.utils.fixes import parse_version
 
 from fastlogreg import LogisticRegression, LogisticRegressionCV
-from fastlogreg.estimators import scoring
-from fastlogreg.estimators.selection import choose
+from fastlogreg.estimators.cv import scoring
+from fastlogreg.estimators.cv.selection import choose
 
 OPTIONS = [
     {},

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from fastlogreg import LogisticRegression
-from fastlogreg.estimators.containers import plain_labels
+from fastlogreg.inputs.containers import plain_labels
 
 X, y = sample(3)
 X = np.c_[np.round(3 * X[:, :3]), X[:, 3] > 0]

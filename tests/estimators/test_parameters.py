@@ -11,7 +11,7 @@ from samples import assert_same_model, both_estimators, sample, search
 from sklearn import linear_model
 
 from fastlogreg import LogisticRegression, LogisticRegressionCV
-from fastlogreg.estimators import params
+from fastlogreg.inputs import parameters
 
 pytestmark = pytest.mark.filterwarnings("error")
 X, y = sample()
@@ -107,19 +107,19 @@ def test_a_bad_parameter_is_both_a_value_and_a_type_error(estimator, name):
 
 @settings(derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow], max_examples=500)
 @given(
-    st.sampled_from(sorted(params.CONSTRAINTS)),
+    st.sampled_from(sorted(parameters.CONSTRAINTS)),
     st.sampled_from(
         [None, True, -1, 0, 2, 2**32, 0.5, np.inf, np.nan, "l1", "ovr", "auto", "x", {}, np.ones(2)]
     ),
 )
 def test_the_quick_check_admits_only_what_scikit_learn_would(name, value):
     model = LogisticRegression(**{name: value})
-    if params._plainly_valid(model):
+    if parameters._plainly_valid(model):
         model._validate_params()
 
 
 def test_default_parameters_take_the_quick_check():
-    assert params._plainly_valid(LogisticRegression())
+    assert parameters._plainly_valid(LogisticRegression())
 
 
 @pytest.mark.parametrize("grid", [{"alphas": 3}, {"alphas": 10, "Cs": 3}, {"alphas": 3, "Cs": 3}])

@@ -4,7 +4,7 @@ from threading import Barrier, Event, Thread, current_thread, main_thread
 
 import pytest
 
-from fastlogreg.estimators.workers import run_side_by_side
+from fastlogreg.estimators.cv.workers import run_side_by_side
 
 
 @pytest.mark.parametrize("caller_fails", [True, False])

@@ -16,9 +16,9 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from fastlogreg.estimators import backend
-from fastlogreg.estimators.containers import FLOAT32, FLOAT64, Encoded, is_dask, plain_labels, plain_matrix
-from fastlogreg.estimators.missing import refuse_missing_labels, unmasked
+from fastlogreg.inputs import backend
+from fastlogreg.inputs.containers import FLOAT32, FLOAT64, Encoded, is_dask, plain_labels, plain_matrix
+from fastlogreg.inputs.missing import refuse_missing_labels, unmasked
 from fastlogreg.matrix import check_compressed
 from fastlogreg.path import Model
 

@@ -9,10 +9,10 @@ from threading import Event
 
 import numpy as np
 
+from fastlogreg.estimators.cv.workers import run_side_by_side
 from fastlogreg.estimators.diagnostics import Outcome
 from fastlogreg.estimators.problem import Part, Problem
 from fastlogreg.estimators.progress import Progress
-from fastlogreg.estimators.workers import run_side_by_side
 from fastlogreg.matrix import as_design
 from fastlogreg.path import Model, fit_path
 from fastlogreg.runtime import thread_count

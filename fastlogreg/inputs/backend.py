@@ -1,4 +1,4 @@
-"""How the estimators reach the code for Dask input, which is built on them and so cannot be imported here."""
+"""How validation and the estimators reach the code for Dask input, which is built on them."""
 
 from collections.abc import Callable
 from typing import Any

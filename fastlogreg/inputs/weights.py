@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fastlogreg.estimators import inputs
-from fastlogreg.estimators.containers import Encoded
+from fastlogreg.inputs import validation
+from fastlogreg.inputs.containers import Encoded
 
 
 def row_weights(class_weight: Any, encoded: Encoded, sample_weight: np.ndarray | None) -> np.ndarray:
@@ -32,7 +32,7 @@ def one_vs_rest_weights(
 def _class_weights(class_weight: Any, encoded: Encoded, sample_weight: np.ndarray | None) -> np.ndarray:
     classes, labels = encoded
     if isinstance(class_weight, dict):
-        return inputs.read_class_weights(class_weight, classes)
+        return validation.read_class_weights(class_weight, classes)
     # Balanced: total / (K * the class's total). A class that weighs nothing counts as absent.
     totals = np.bincount(labels, sample_weight, len(classes))
     present = totals != 0

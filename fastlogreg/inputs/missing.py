@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastlogreg.estimators.containers import FLOAT64
+from fastlogreg.inputs.containers import FLOAT64
 
 _TIMES = (np.datetime64, np.timedelta64)
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import _check_method_params
 
-from fastlogreg.estimators.folds import FoldPaths
+from fastlogreg.estimators.cv.folds import FoldPaths
+from fastlogreg.estimators.cv.scorers import informed, needs_own_labels, scorer_for, takes_weights
 from fastlogreg.estimators.logistic import LogisticRegression
-from fastlogreg.estimators.params import ONE_VS_REST
 from fastlogreg.estimators.problem import Part, Problem
-from fastlogreg.estimators.scorers import informed, needs_own_labels, scorer_for, takes_weights
-from fastlogreg.estimators.weights import row_weights
+from fastlogreg.inputs.parameters import ONE_VS_REST
+from fastlogreg.inputs.weights import row_weights
 from fastlogreg.objective import predict
 
 _MOST_MARGINS = 2**19  # held at once, unless a single model has more

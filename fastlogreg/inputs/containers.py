@@ -1,6 +1,6 @@
 """Plainly valid data, taken out of NumPy, SciPy, pandas and polars containers at the least cost.
 
-Each function returns None for anything that it does not recognise, and leaves judging that to inputs.py.
+Each function returns None for anything that it does not recognise, and leaves judging that to validation.py.
 """
 
 import sys
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastlogreg.estimators.labels import encode_labels
+from fastlogreg.inputs.labels import encode_labels
 from fastlogreg.matrix import check_compressed
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)

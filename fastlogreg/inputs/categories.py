@@ -1,4 +1,4 @@
-"""The categories of an ordinal outcome, and their order."""
+"""The categories of an outcome, and their order."""
 
 from numbers import Real
 from typing import Any, NamedTuple
@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_consistent_length, column_or_1d
 
-from fastlogreg.estimators import inputs
-from fastlogreg.estimators.containers import Encoded
-from fastlogreg.estimators.weights import row_weights
+from fastlogreg.inputs import validation
+from fastlogreg.inputs.containers import Encoded
+from fastlogreg.inputs.weights import row_weights
 
 
 class Categories(NamedTuple):
@@ -22,12 +22,13 @@ class Categories(NamedTuple):
         return np.flatnonzero(self.weighed)[:-1]
 
 
-def _declared_order(y: Any) -> list | None:
-    """That of an ordered pandas categorical or a polars Enum."""
-    dtype = getattr(y, "dtype", None)
-    if getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum":
-        return list(dtype.categories)  # type: ignore[union-attr]
-    return None
+def declared_levels(y: Any, ordered_only: bool = False) -> list:
+    """The categories of a pandas categorical or a polars Enum, which is always ordered. Others have none."""
+    is_frame = hasattr(y, "columns") and hasattr(y, "dtypes")
+    dtype: Any = next(iter(y.dtypes), None) if is_frame else getattr(y, "dtype", None)
+    if type(dtype).__name__ not in ("CategoricalDtype", "Enum"):
+        return []
+    return list(dtype.categories) if not ordered_only or getattr(dtype, "ordered", True) else []
 
 
 def _as_column(y: Any) -> Any:
@@ -76,7 +77,7 @@ def read_ordered_labels(y: Any, X: Any, estimator: Any) -> tuple[np.ndarray, np.
     """The classes, each row's position among them, and each class's rank."""
     y = _as_column(y)
     order = (
-        (_declared_order(y) or _interval_order(y))
+        (declared_levels(y, ordered_only=True) or _interval_order(y))
         if estimator.categories is None
         else list(estimator.categories)
     )
@@ -88,10 +89,10 @@ def read_ordered_labels(y: Any, X: Any, estimator: Any) -> tuple[np.ndarray, np.
             return np.fromiter(order, object), labels, np.arange(len(order))
         y = np.array(order).take(labels)  # the odd levels do not occur
     if order is not None and any(isinstance(label, float | np.floating) for label in order):
-        classes, labels = np.unique(inputs.read_numeric_targets(y, estimator), return_inverse=True)
+        classes, labels = np.unique(validation.read_numeric_targets(y, estimator), return_inverse=True)
         check_consistent_length(X, labels)  # steps such as half stars are not a continuous target
     else:
-        classes, labels = inputs.read_labels(y, X, estimator)
+        classes, labels = validation.read_labels(y, X, estimator)
     seen = classes.tolist()
     if order is None:
         if isinstance(seen[0], str | bytes):

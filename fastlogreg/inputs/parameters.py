@@ -13,7 +13,7 @@ from sklearn.metrics import get_scorer_names
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Hidden, Interval, InvalidParameterError, StrOptions
 
-from fastlogreg.estimators.diagnostics import warn
+from fastlogreg.inputs.caller import warn
 from fastlogreg.path import Options
 
 # The ways in which rows of coefficients make a model.
