@@ -244,3 +244,15 @@ class TestCluster:
         readers = (tmp_path / "reads").read_text().split()
         assert len(readers) > 4
         assert readers[3] not in readers[4:]
+
+
+@pytest.mark.parametrize("dtype", ["boolean", "bool[pyarrow]", "Float64", object])
+@pytest.mark.parametrize("name", ["sample_weight", "offset"])
+def test_pandas_na_is_named_as_a_missing_value(name, dtype):
+    table = pd.DataFrame({"x": np.arange(8.0), "y": [0, 1] * 4})
+    table["gaps"] = pd.Series([True] * 7 + [pd.NA], dtype=dtype)
+    with dask.config.set({"dataframe.convert-string": False}):
+        lazy = dd.from_pandas(table, 2)
+    for method in (LogisticRegression().fit, LogisticRegression().fit(table[["x"]], table.y).score):
+        with pytest.raises(ValueError, match=f"Input {name} contains NaN"):
+            method(lazy[["x"]], lazy.y, **{name: lazy.gaps})

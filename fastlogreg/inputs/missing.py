@@ -28,6 +28,21 @@ def unmasked(values: Any, name: str = "y") -> Any:
     return values
 
 
+def unmasked_numbers(values: Any, name: str) -> Any:
+    """`unmasked`, and with NaN for pandas' NA among objects, which NumPy cannot convert to a number."""
+    values = unmasked(values, name)
+    if isinstance(values, list | tuple) or getattr(getattr(values, "dtype", None), "kind", "f") == "O":
+        objects = np.asarray(values, dtype=object)
+        missing = np.fromiter(map(_is_pandas_na, objects.flat), bool, objects.size)
+        if missing.any():
+            return np.where(missing.reshape(objects.shape), np.nan, objects).astype(FLOAT64)
+    return values
+
+
+def _is_pandas_na(value: Any) -> bool:
+    return type(value).__name__ == "NAType"
+
+
 def _missing_time_error(name: str, place: str) -> ValueError:
     return ValueError(f"Input {name} contains NaT, a missing time.{place} Impute or drop the missing values.")
 
@@ -69,7 +84,7 @@ def _has_missing_label(y: Any) -> bool:
     if labels.dtype != object:
         return bool(_missing_times(labels).any())
     return any(
-        label is None or type(label).__name__ == "NAType" or (_can_be_unequal(label) and label != label)
+        label is None or _is_pandas_na(label) or (_can_be_unequal(label) and label != label)
         for label in labels.flat
     )
 

@@ -18,7 +18,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from fastlogreg.inputs import backend
 from fastlogreg.inputs.containers import FLOAT32, FLOAT64, Encoded, is_dask, plain_labels, plain_matrix
-from fastlogreg.inputs.missing import refuse_missing_labels, unmasked
+from fastlogreg.inputs.missing import refuse_missing_labels, unmasked, unmasked_numbers
 from fastlogreg.matrix import check_compressed
 from fastlogreg.path import Model
 
@@ -155,7 +155,7 @@ def read_weights(sample_weight: Any, X: Any) -> np.ndarray:
         if weights.flags.aligned and 0 < np.add.reduce(weights) < inf:
             return weights
     weights = np.require(
-        _check_sample_weight(unmasked(sample_weight, "sample_weight"), X, dtype=np.float64),
+        _check_sample_weight(unmasked_numbers(sample_weight, "sample_weight"), X, dtype=np.float64),
         FLOAT64,
         ["C", "A"],
     )
@@ -181,7 +181,11 @@ def read_numbers(values: Any, name: str, shape: tuple[int, ...], meaning: str, f
     if np.shape(values) != shape:
         raise ValueError(f"{name} has shape {np.shape(values)}, expected {shape}: {meaning}.")
     array = check_array(
-        unmasked(values, name), dtype=FLOAT64, ensure_2d=False, ensure_all_finite=finite, input_name=name
+        unmasked_numbers(values, name),
+        dtype=FLOAT64,
+        ensure_2d=False,
+        ensure_all_finite=finite,
+        input_name=name,
     )
     return np.require(array, FLOAT64, ["C", "A"])
 
