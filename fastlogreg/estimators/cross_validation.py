@@ -10,8 +10,9 @@ from sklearn.utils.metadata_routing import _raise_for_params, process_routing
 from sklearn.utils.validation import check_is_fitted
 
 from fastlogreg.estimators.cv.folds import Fold, FoldPaths
+from fastlogreg.estimators.cv.patience import search_with_patience
 from fastlogreg.estimators.cv.scorers import informed, scorer_for
-from fastlogreg.estimators.cv.scoring import score_folds
+from fastlogreg.estimators.cv.scoring import FoldScores
 from fastlogreg.estimators.cv.selection import choose
 from fastlogreg.estimators.diagnostics import Outcome, warn_unless_converged
 from fastlogreg.estimators.logistic import LogisticRegression
@@ -44,7 +45,7 @@ class _PlainAttribute:
 class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV):
     """`LogisticRegression` with its penalty chosen by cross-validation: a drop-in for scikit-learn's class.
 
-    Each fold follows a warm-started path over the strengths, and all folds read the same X.
+    Each fold follows a warm-started path over the strengths, and copies at most a quarter of X to do so.
 
     Parameters
     ----------
@@ -59,10 +60,17 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
     scoring : str, callable or None, default="warn"
         What to select by. Left unset it is the log loss, while `score` gives the accuracy. None means
         accuracy for both. Labels mean what they do in y. A scorer given by name, or any of scikit-learn's
-        metrics without a `pos_label`, takes ``classes_[1]`` as positive.
+        metrics without a `pos_label`, takes ``classes_[1]`` as positive. The names "neg_log_loss",
+        "accuracy", "neg_brier_score", "roc_auc", "roc_auc_ovr" and "roc_auc_ovr_weighted" are the quickest.
     selection : {"best", "1se"}, default="best"
         "1se" takes the strongest penalty that scores within one standard error of the best, at the best
         L1 ratio.
+    patience : int, default=None
+        End a path, which runs from the strongest penalty down, once the mean held-out score has worsened
+        this many times running. Each L1 ratio has its own path, as does each one-vs-rest class that is scored
+        apart. Where each fold takes its own best (``refit=False``), the path also waits for any fold that
+        still improves. Strengths not reached have NaN in `scores_` and `coefs_paths_`, and 0 in `n_iter_`.
+        None fits every strength.
     refit : bool, default=True
         Whether to fit all the data at the chosen penalty. Otherwise the folds' chosen models are averaged.
     n_jobs : int, default=None
@@ -106,6 +114,7 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
     """
 
     _parameter_constraints = CV_CONSTRAINTS
+    _added_parameters = (("patience", None),)
     C_: Any = _PlainAttribute()
     Cs_: Any = _PlainAttribute()
     alpha_: Any
@@ -136,6 +145,7 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         random_state: int | np.random.RandomState | None = None,
         use_legacy_attributes: bool | str = "deprecated",
         selection: str = "best",
+        patience: int | None = None,
         penalty_factor: ArrayLike | None = None,
         lower_bounds: ArrayLike | None = None,
         upper_bounds: ArrayLike | None = None,
@@ -160,6 +170,7 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         self.random_state = random_state
         self.use_legacy_attributes = use_legacy_attributes
         self.selection = selection
+        self.patience = patience
         self.penalty_factor = penalty_factor
         self.lower_bounds = lower_bounds
         self.upper_bounds = upper_bounds
@@ -195,8 +206,7 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         n_fits = paths.n_iter.size + problem.n_parts * bool(self.refit)
         with progress_bar(self.verbose, type(self).__name__, "fit", n_fits) as progress:
             try:
-                paths.fit(progress)
-                scores = score_folds(paths, read_scoring(self, "neg_log_loss"), for_scorer)
+                scores = self._search(paths, for_scorer, progress)
             except FloatingPointError:
                 raise problem.non_finite_error() from None
             finals = [
@@ -229,6 +239,19 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         if not folds:
             raise ValueError("cv gave no splits. A generator of splits can be used only once.")
         return folds
+
+    def _search(self, paths: FoldPaths, metadata: dict[str, Any], progress: Progress) -> np.ndarray:
+        """Fit the folds, and return their scores as (parts, folds, ratios, strengths)."""
+        scores = FoldScores(paths, read_scoring(self, "neg_log_loss"), metadata)
+        paths.check_finite()
+        if self.patience is None:
+            paths.fit(progress)
+            scores.add_all()
+        else:
+            per_fold = not self.refit and self.selection == "best"
+            search_with_patience(paths, scores, self.patience, per_fold, progress)
+        paths.coefs = paths.coefs.astype(paths.dtype, copy=False)
+        return scores.values
 
     def _finish(
         self, paths: FoldPaths, part: int, scores: np.ndarray, Cs: np.ndarray, progress: Progress

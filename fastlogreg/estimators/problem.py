@@ -38,11 +38,17 @@ class Part:
             design, SoftmaxLoss(self.labels, self.n_classes, self.weights), self.offset, fit_intercept
         )
 
+    def take(self, rows: slice | np.ndarray) -> "Part":
+        weights, offset = (None if values is None else values[rows] for values in (self.weights, self.offset))
+        return Part(self.labels[rows], self.n_classes, weights, offset)
+
     def restricted_to(self, rows: np.ndarray) -> "Part":
         """The same part with every other row at weight zero. A row listed twice counts twice."""
         weights = np.bincount(rows, None if self.weights is None else self.weights[rows], len(self.labels))
         if not weights.any():
             raise ValueError("cv gave a training set in which every row has a weight of zero.")
+        if self.weights is None and (weights == 1).all():
+            return self
         return replace(self, weights=weights.astype(FLOAT64, copy=False))
 
 

@@ -26,6 +26,11 @@ class Progress:
                 self._bar.update(steps)
         return False
 
+    def skip(self, steps: int) -> None:
+        """Take steps that will not be done out of the total."""
+        if self._bar is not None:
+            self._bar.total -= steps
+
 
 @contextmanager
 def progress_bar(verbose: int, name: str, unit: str, total: int | None = None) -> Iterator[Progress]:

@@ -12,11 +12,14 @@ from fastlogreg.inputs.caller import warn
 class VersionStampMixin:
     """Pickles open silently in the release that wrote them and in later ones; an earlier one warns."""
 
+    # The name and default of each parameter that the pickles of some earlier release lack.
+    _added_parameters: tuple[tuple[str, Any], ...] = ()
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_fastlogreg_version": __version__}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update(dict(self._added_parameters) | state)
         if "n_iter_" in state:  # 0.1.0 proved nothing
             vars(self).setdefault("gap_", float("inf"))
         written_by = vars(self).pop("_fastlogreg_version", __version__)

@@ -64,6 +64,7 @@ CV_CONSTRAINTS = _SHARED_CONSTRAINTS | {
     "l1_ratios": ["array-like", None, _UNSET],
     "cv": ["cv_object"],
     "scoring": [StrOptions(set(get_scorer_names())), callable, None, _UNSET],
+    "patience": [_COUNT, None],
     "refit": ["boolean"],
     "selection": [StrOptions({"best", "1se"})],
     "use_legacy_attributes": ["boolean", _UNSET],

@@ -27,6 +27,7 @@ def test_stored_pickles_predict_and_refit(path):
     for model, rows, offset, probabilities in pickle.loads(path.read_bytes()):
         assert_allclose(getattr(model, "predict_proba", model.predict)(rows, offset), probabilities)
         assert model.gap_ == np.inf  # no proof was stored
+        assert vars(model).keys() >= type(model)().get_params().keys()
         if isinstance(model, fastlogreg.LogisticRegression):
             assert clone(model).fit(X, y).score(X, y) > 0.5
         else:
@@ -62,3 +63,10 @@ def test_only_a_pickle_from_a_later_release_warns(estimator, recwarn):
     assert not recwarn
     with pytest.warns(InconsistentVersionWarning, match="from version 999"):
         estimator().__setstate__(state | {"_fastlogreg_version": "999.0"})
+
+
+def test_a_search_pickled_without_patience_opens_with_the_default():
+    stored = pickle.loads((STORED / "0.1.0.pickle").read_bytes())
+    searches = [model for model, *_ in stored if isinstance(model, fastlogreg.LogisticRegressionCV)]
+    assert searches and all(model.patience is None and "patience" not in repr(model) for model in searches)
+    assert pickle.loads(pickle.dumps(fastlogreg.LogisticRegressionCV(patience=3))).patience == 3

@@ -1,66 +1,66 @@
 """The held-out score of every model that cross-validation fitted."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import _check_method_params
 
 from fastlogreg.estimators.cv.folds import FoldPaths
+from fastlogreg.estimators.cv.metrics import Metric, metric_for
+from fastlogreg.estimators.cv.rows import Cover, cover
 from fastlogreg.estimators.cv.scorers import informed, needs_own_labels, scorer_for, takes_weights
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Part, Problem
 from fastlogreg.inputs.parameters import ONE_VS_REST
 from fastlogreg.inputs.weights import row_weights
+from fastlogreg.matrix import Design, as_design
 from fastlogreg.objective import predict
 
 _MOST_MARGINS = 2**19  # held at once, unless a single model has more
-_LOG_EPSILON = np.log(np.finfo(np.float64).eps)
 
 
-def _log_likelihoods(margins: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """From margins (rows, models, R), log P(label) as (rows, models), clipped as `log_loss` clips it."""
-    if margins.shape[2] == 1:
-        logs = -np.logaddexp(0, margins[:, :, 0] * (1.0 - 2 * labels)[:, None])
-    else:
-        shifted = margins - margins.max(axis=2, keepdims=True)
-        logs = shifted[np.arange(len(labels)), :, labels] - np.log(np.exp(shifted).sum(axis=2))
-    return np.maximum(logs, _LOG_EPSILON)
-
-
-def _hits(margins: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    predicted = margins[:, :, 0] > 0 if margins.shape[2] == 1 else margins.argmax(axis=2)
-    return predicted == labels[:, None]
-
-
-_ROW_SCORES = {"neg_log_loss": _log_likelihoods, "accuracy": _hits}
-
-
-def score_folds(paths: FoldPaths, scoring: Any, metadata: dict[str, Any]) -> np.ndarray:
-    """Scores of shape (parts, folds, ratios, strengths). NaN marks a test set that weighs nothing.
+class FoldScores:
+    """`values` has shape (parts, folds, ratios, strengths). NaN marks a model that has no score.
 
     `metadata` is what routing sends to the scorer. One-vs-rest scores each class, as 1, against the rest,
     as 0. The user has no label for the rest, so a scorer that needs the user's labels is shown the parts
-    together, and they share its scores.
+    together, and they share its scores. `groups` lists the parts that are scored together.
     """
-    problem, scores = paths.problem, np.full(paths.n_iter.shape, np.nan)
-    direct = isinstance(scoring, str) and scoring in _ROW_SCORES
-    scorer = None if direct else scorer_for(scoring)
-    together = problem.n_parts > 1 and not direct and needs_own_labels(scorer, metadata)
-    for index in range(1 if together else problem.n_parts):
-        part, parts = (
-            (_whole(problem), slice(None)) if together else (problem.part(index), slice(index, index + 1))
-        )
+
+    def __init__(self, paths: FoldPaths, scoring: Any, metadata: dict[str, Any]) -> None:
+        self._paths, self._scoring, self._metadata = paths, scoring, metadata
+        self._scorer, parts = scorer_for(scoring), range(paths.problem.n_parts)
+        self.values = np.full(paths.n_iter.shape, np.nan)
+        together = needs_own_labels(self._scorer, metadata)
+        self.groups = [parts] if together else [parts[index : index + 1] for index in parts]
+
+    def add_all(self) -> None:
+        for parts in self.groups:
+            self.add(parts, list(np.ndindex(self.values.shape[2:])))
+
+    def add(self, parts: range, penalties: Sequence[tuple[int, ...]]) -> None:
+        """Score a group's models at these positions (ratio, strength), in each fold whose test rows weigh."""
+        paths, problem, (ratios, strengths) = self._paths, self._paths.problem, np.transpose(penalties)
+        part = _whole(problem) if len(parts) > 1 else problem.part(parts[0])
+        predicted = np.result_type(paths.dtype, problem.X.dtype)
         for fold, (_, test) in enumerate(paths.folds):
-            if part.weights is not None and not part.weights[test].sum():
+            held_out = part.take(test)
+            if held_out.weights is not None and not held_out.weights.sum():
                 continue
-            coefs = np.concatenate(paths.coefs[parts, fold], axis=-2)
-            coefs = coefs.reshape(-1, *coefs.shape[-2:])
-            if direct:
-                found = _score_directly(paths, part, test, coefs, scoring)
+            by_part = [paths.coefs[index, fold, ratios, strengths] for index in parts]
+            coefs = (np.concatenate(by_part, axis=1) if len(parts) > 1 else by_part[0]).astype(
+                paths.dtype, copy=False
+            )
+            if metric := metric_for(
+                self._scoring, held_out.labels, held_out.weights, part.n_classes, predicted
+            ):
+                found = _score_directly(paths, held_out, test, coefs, metric)
             else:
-                found = _score_by_scorer(paths, part, test, coefs, scorer, metadata)
-            scores[parts, fold] = found.reshape(scores.shape[2:])
-    return scores
+                found = _score_by_scorer(
+                    paths, part, test, zip(penalties, coefs, strict=True), self._scorer, self._metadata
+                )
+            self.values[parts.start : parts.stop, fold, ratios, strengths] = found
 
 
 def _whole(problem: Problem) -> Part:
@@ -72,24 +72,41 @@ def _whole(problem: Problem) -> Part:
 
 
 def _score_directly(
-    paths: FoldPaths, part: Part, test: np.ndarray, coefs: np.ndarray, name: str
+    paths: FoldPaths, held_out: Part, test: np.ndarray, coefs: np.ndarray, metric: Metric
 ) -> np.ndarray:
-    """Score several models in each pass over X, without a scorer's overhead or its copy of the test rows."""
-    n_rows, n_outputs = len(part.labels), coefs.shape[1]
-    labels, weights = part.labels[test], None if part.weights is None else part.weights[test]
-    step, scores = max(1, _MOST_MARGINS // (n_rows * n_outputs)), []
+    """Score several models in each pass over the test rows, whose targets are `held_out`."""
+    covering, n_outputs = cover(paths.problem.X, test), coefs.shape[1]
+    design, scores = _test_design(paths, covering), []
+    step = max(1, _MOST_MARGINS // (max(covering.n_rows, len(test)) * n_outputs))
     for first in range(0, len(coefs), step):
         stacked = paths.model(coefs[first : first + step].reshape(-1, coefs.shape[2]))
-        margins = predict(paths.problem.design, *stacked)[test].reshape(len(test), -1, n_outputs)
-        if part.offset is not None:
-            margins += part.offset[test].reshape(len(test), 1, n_outputs)
-        scores.append(np.average(_ROW_SCORES[name](margins, labels), axis=0, weights=weights))
+        margins = predict(design, *stacked)[covering.places].reshape(len(test), -1, n_outputs)
+        if held_out.offset is not None:
+            margins += held_out.offset.reshape(len(test), 1, n_outputs)
+        scores.append(metric(margins, held_out.labels, held_out.weights))
     return np.concatenate(scores)
 
 
+def _test_design(paths: FoldPaths, covering: Cover) -> Design:
+    """CSR rows with fewer entries than columns are copied.
+
+    On those, `predict` gathers a coefficient for every stored entry, and a view stores all the entries of X.
+    """
+    X, design = paths.problem.X, paths.design_of(covering)
+    if getattr(X, "format", None) == "csr" and design.n_entries < design.n_columns:
+        return as_design(X[covering.rows], design.n_jobs)
+    return design
+
+
 def _score_by_scorer(
-    paths: FoldPaths, part: Part, test: np.ndarray, coefs: np.ndarray, scorer: Any, metadata: dict[str, Any]
+    paths: FoldPaths,
+    part: Part,
+    test: np.ndarray,
+    models: Iterable[tuple[tuple[int, ...], np.ndarray]],
+    scorer: Any,
+    metadata: dict[str, Any],
 ) -> np.ndarray:
+    """`models` gives each model's position (ratio, strength) and its coefficients."""
     problem = paths.problem
     classes = _classes_shown(problem, part, needs_own_labels(scorer, metadata))
     if part.weights is not None and takes_weights(scorer, problem.sample_weight is not None):
@@ -102,7 +119,7 @@ def _score_by_scorer(
     if problem.scheme == ONE_VS_REST and part.n_classes > 2:
         model._scheme = ONE_VS_REST
     scorer, scores = informed(scorer, classes, metadata, in_fold=True), []
-    for (ratio, strength), point in zip(np.ndindex(paths.n_iter.shape[2:]), coefs, strict=True):
+    for (ratio, strength), point in models:
         model.alpha, model.l1_ratio = paths.alphas[strength], paths.l1_ratios[ratio]
         model.coef_, model.intercept_ = paths.model(point)
         scores.append(scorer(model, X, labels, **metadata))
