@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastlogreg.objective import Objective, Penalty
-from fastlogreg.solvers import Solution, pruned, solve
+from fastlogreg.solvers import Reduction, Solution, merged, pruned, solve
 
 Model = tuple[np.ndarray, np.ndarray]  # coefficients (R, p) and intercepts (R,)
 Monitor = Callable[[Solution], bool]
@@ -27,6 +27,17 @@ class Options:
     upper: np.ndarray | None = None
 
 
+def with_fewer_columns(
+    objective: Objective, options: Options, alpha: float, l1_ratio: float
+) -> Reduction | None:
+    """An equivalent problem on a copy of a sparse X with far fewer columns, or None."""
+    per_feature = options.factor, options.lower, options.upper
+    is_ridge = alpha and not l1_ratio and all(values is None for values in per_feature)
+    # Spreading a merged coefficient would round a float32 result again, after its proof.
+    smaller = merged(objective) if is_ridge and not options.single_precision else None
+    return smaller or pruned(objective, alpha * l1_ratio, *per_feature)
+
+
 def fit_point(
     objective: Objective,
     options: Options,
@@ -36,7 +47,7 @@ def fit_point(
     monitor: Monitor | None = None,
 ) -> Solution:
     """Minimise the objective plus the penalty of one strength."""
-    smaller = pruned(objective, alpha * l1_ratio, options.factor, options.lower, options.upper)
+    smaller = with_fewer_columns(objective, options, alpha, l1_ratio)
     if smaller is None or not options.max_iter:
         return _solve(objective, options, alpha, l1_ratio, start, monitor)
     factor, lower, upper = (

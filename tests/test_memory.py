@@ -95,7 +95,7 @@ class TestModels:
         full = hashed(2**20, per_row=400)
         assert not LogisticRegression(alpha=50, l1_ratio=1).fit(full, y).coef_.any()
         with pytest.raises(MemoryError, match="10 classes and 1,048,576 features"):
-            LogisticRegression().fit(full, y)
+            LogisticRegression(l1_ratio=0.01).fit(full, y)
 
     def test_one_vs_rest_holds_one_class_at_a_time(self):
         X, y = np.ones((60_000, 1)), np.arange(60_000) % 500

@@ -13,9 +13,9 @@ from fastlogreg.inputs.parameters import MIRRORED, ONE_VS_REST, SOFTMAX
 from fastlogreg.inputs.weights import one_vs_rest_weights, row_weights
 from fastlogreg.matrix import Design, as_design
 from fastlogreg.objective import BinaryLoss, Objective, SoftmaxLoss
-from fastlogreg.path import Model, Monitor, Options, fit_point
+from fastlogreg.path import Model, Monitor, Options, fit_point, with_fewer_columns
 from fastlogreg.runtime.memory import require_memory
-from fastlogreg.solvers import Solution, pruned
+from fastlogreg.solvers import Solution
 
 _FEW_NUMBERS = 1e6  # per row or feature, and class; a fit with fewer is not asked whether it fits in memory
 
@@ -151,9 +151,8 @@ class Problem:
         try:
             objective = self.objective(index)
             if self.footprint and not index:  # the penalty decides how many sparse columns can be left out
-                options = self.options
-                smaller = pruned(objective, alpha * l1_ratio, options.factor, options.lower, options.upper)
-                self.require_room(self.footprint, len(smaller.features) if smaller else objective.n_features)
+                smaller = with_fewer_columns(objective, self.options, alpha, l1_ratio)
+                self.require_room(self.footprint, (smaller.objective if smaller else objective).n_features)
             start = start or self.own_start(index, objective, alpha, l1_ratio)
             return fit_point(objective, self.options, alpha, l1_ratio, start, monitor)
         except FloatingPointError:

@@ -4,6 +4,7 @@ from cpython.pycapsule cimport PyCapsule_New
 
 include "vectors.pxi"
 include "dense.pxi"
+include "singles.pxi"
 include "sparse.pxi"
 include "links.pxi"
 include "columns.pxi"
@@ -15,6 +16,8 @@ cdef Kernels table = Kernels(
     dot=dot, add_scaled=add_scaled, shift_and_sum=shift_and_sum, thin=thin,
     solve_factored=solve_factored,
     dots=dots, combine=combine, moments=moments, pack=pack,
+    fill_panel=fill_panel, multiply_panels=multiply_panels, row_residuals=row_residuals, draw_classes=draw_classes,
+    dot_chosen=dot_chosen, add_to_chosen=add_to_chosen,
     gather=gather, scatter=scatter, gather_squares=gather_squares, scatter_squares=scatter_squares,
     outer_products=outer_products,
     sigmoid_loss=sigmoid_loss, softmax_loss=softmax_loss, softmax_product=softmax_product, softmax=softmax,

@@ -24,6 +24,15 @@ cdef struct Strided:
     double* data
     Py_ssize_t vector_step, line_step
 
+# A float32 matrix whose row r starts at data[r * stride].
+cdef struct Panel:
+    float* data
+    Py_ssize_t stride
+
+cdef enum:
+    PADDING = 16  # a panel's rows have room for a multiple of this many entries
+    TILE_ROWS = 6  # and their number is a multiple of this
+
 # A block of rows, with the margin of output k and row i at margins[k * stride + i]. The stride is padded
 # to whole vectors. A null `weights` means all ones.
 cdef struct Block:
@@ -72,17 +81,19 @@ cdef struct Steps:
     double* workspace  # (features + 16) * (24 + 2 * outputs) zeros
 
 # A run of dual coordinate ascent. The intercept acts as a feature whose square is `intercept_norm`.
+# With several outputs, `coef` and `duals` are float32 and each run of outputs is padded to `width`.
 cdef struct Ascent:
-    Py_ssize_t features, outputs, count
+    Py_ssize_t features, outputs, width, count
     const Py_ssize_t* order
+    const double* targets
     const double* weights
     const double* offset
     const double* norms  # each row's sum of squares
     double inverse_ridge, threshold, intercept_norm
-    double* coef
-    double* duals  # per row: each output's logit or log of q, then each output's q
-    double* scratch  # 3 * (outputs + 8)
-    double* gain  # gathers an estimate of the rise in the dual objective
+    void* coef
+    void* duals  # per row: each output's logit or log of q, then each output's q
+    float* scratch  # 2 * width
+    double* gains  # for each step, an estimate of the rise in the dual objective
 
 
 cdef struct Kernels:
@@ -98,6 +109,14 @@ cdef struct Kernels:
     void (*moments)(Lines, bint, const double*, const double*, double*, double*) noexcept nogil
     void (*pack)(Lines, bint, const Py_ssize_t*, const double*, Py_ssize_t,
                  const Py_ssize_t*, const double*, Py_ssize_t, Strided) noexcept nogil
+    # singles.pxi
+    void (*fill_panel)(Lines, bint, const Py_ssize_t*, Py_ssize_t, const double*, Panel) noexcept nogil
+    void (*multiply_panels)(Panel, bint, Py_ssize_t, Py_ssize_t, Panel, Py_ssize_t, Panel) noexcept nogil
+    double (*row_residuals)(float*, Py_ssize_t, Py_ssize_t, double) noexcept nogil
+    Py_ssize_t (*draw_classes)(const float*, Py_ssize_t, float, float, const float*, float, const float*,
+                               int32_t*) noexcept nogil
+    void (*dot_chosen)(const float*, Py_ssize_t, Panel, const int32_t*, Py_ssize_t, float*) noexcept nogil
+    void (*add_to_chosen)(const float*, Py_ssize_t, Panel, const int32_t*, Py_ssize_t, const float*) noexcept nogil
     # sparse.pxi
     void (*gather)(SparseLines, const double*, Py_ssize_t, double*) noexcept nogil
     void (*scatter)(SparseLines, const double*, Py_ssize_t, double*) noexcept nogil

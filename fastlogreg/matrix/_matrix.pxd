@@ -1,8 +1,9 @@
 # What the layers above may use. Each name is described where it is defined, in the .pxi files.
+from libc.stdint cimport int32_t
 from libcpp.vector cimport vector
 from numpy cimport ndarray
 
-from fastlogreg.kernels.table cimport Ascent, Column, Steps
+from fastlogreg.kernels.table cimport Ascent, Column, Panel, Steps
 from fastlogreg.runtime._runtime cimport LaneMatrices, Task
 
 
@@ -13,6 +14,31 @@ cdef struct RowBlock:
     Py_ssize_t ahead  # the rows from here to the next block of the same thread
     double* values
     double* scratch
+
+
+# One unsigned integer for each row, of 32 bits if `wide` and otherwise of 16.
+cdef struct Codes:
+    void* data
+    bint wide
+
+
+cdef class Field:
+    cdef Py_ssize_t first, count
+    cdef ndarray array
+    cdef Codes codes
+
+
+cdef class Nest:
+    cdef Field child
+    cdef Py_ssize_t first_parent, n_parents, n_slots
+    cdef vector[int32_t] members, starts
+    cdef ndarray array
+    cdef Codes codes
+
+
+cdef class Fields:
+    cdef list nests
+    cdef ndarray others
 
 
 cdef class Design:
@@ -29,16 +55,19 @@ cdef class Design:
     cdef void add_margins(self, RowBlock block, const double* coef) noexcept nogil
     cdef void add_transposed(self, RowBlock block, double* sums) noexcept nogil
     cdef void add_moments(self, RowBlock block, const double* shift, double* sums, double* squares) noexcept nogil
+    cdef void fill_panel(self, const Py_ssize_t* rows, Py_ssize_t count, const double* shift, Panel out) noexcept nogil
     cpdef ndarray typical_row(self, ndarray weights=*)
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift)
-    cdef Design take_rows(self, rows)
+    cpdef Design take_rows(self, rows)
     cdef ndarray column_sizes(self, ndarray weights)
     cdef Design take_columns(self, ndarray columns)
     cdef tuple spread_out(self)
+    cdef tuple merge_lone_columns(self, double least)
     cdef tuple pack_columns(self, ndarray columns)
     cdef Design without_duplicates(self)
     cdef Design by_rows(self)
     cdef Design transposed(self)
+    cdef Fields fields(self)
     cdef Task transposed_by_columns(self, const double* values, Py_ssize_t outputs, double* sums)
     cdef void take_steps(self, const Steps* steps) noexcept nogil
     cdef bint can_ascend(self) noexcept

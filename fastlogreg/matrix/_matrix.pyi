@@ -8,6 +8,7 @@ class Design:
     n_entries: int
     nbytes: int
     n_jobs: int | None
+    def take_rows(self, rows: slice | np.ndarray) -> Design: ...
 
 class ChunkedDesign(Design):
     def __init__(

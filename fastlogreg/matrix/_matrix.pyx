@@ -1,8 +1,9 @@
 """X in each layout, behind the one interface of `Design`."""
 
 cimport numpy as cnp
+from cpython.ref cimport PyObject
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastlogreg.kernels.table cimport Lines, SparseLines, Strided
@@ -26,6 +27,9 @@ include "selection.pxi"
 include "sparse_gram.pxi"
 include "sparse.pxi"
 include "column_parts.pxi"
+include "merging.pxi"
+include "fields.pxi"
+include "nesting.pxi"
 include "chunked.pxi"
 include "layouts.pxi"
 include "packing.pxi"

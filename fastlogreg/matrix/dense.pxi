@@ -3,6 +3,9 @@
 cdef enum:
     BLOCK_BYTES = 128 * 1024
     CACHE_BYTES = 8_000_000  # of X, that stay near the cores from one pass to the next
+    MANY_OUTPUTS = 32
+    TILE = 64
+    OUTPUTS_AT_ONCE = 24
 
 
 cdef DenseDesign dense_design(ndarray X, n_jobs):
@@ -57,22 +60,64 @@ cdef class DenseDesign(Design):
         return lines
 
     cdef void add_margins(self, RowBlock block, const double* coef) noexcept nogil:
+        if block.outputs >= MANY_OUTPUTS:
+            self.multiply_by_tiles(block, <double*> coef, False)
+            return
         cdef Lines lines = self.block_lines(block)
         lines.ahead = 8 * lines.stride if lines.length < 2048 else 0  # long lines stream by themselves
         multiply(lines, self.row_major, coef, self.n_columns, block.outputs, block.values,
                  block.stride)
 
     cdef void add_transposed(self, RowBlock block, double* sums) noexcept nogil:
+        if block.outputs >= MANY_OUTPUTS:
+            self.multiply_by_tiles(block, sums, True)
+            return
         cdef Lines lines = self.block_lines(block)
         lines.ahead = block.ahead * (lines.stride if self.row_major else 1)  # fetch the next block meanwhile
         multiply(lines, not self.row_major, block.values, block.stride, block.outputs, sums,
                  self.n_columns)
+
+    cdef void multiply_by_tiles(self, RowBlock block, double* per_column, bint transposed) noexcept nogil:
+        """Either product, from square tiles of X copied to float64. Many outputs repay the copy."""
+        cdef double[TILE * (TILE + 8) + 8] memory
+        cdef double[TILE] ones, no_shift
+        cdef Py_ssize_t[TILE] rows
+        cdef double* tile = <double*> ((<size_t> &memory[0] + 63) & ~(<size_t> 63))
+        cdef double* by_row
+        cdef double* by_column
+        cdef Lines lines = self.lines
+        cdef Py_ssize_t size = 4 if lines.single else 8, down, across, part, top, left, first, height, width, count, r
+        for down in range(pieces(block.count, TILE)):
+            top = down * TILE
+            height = min(TILE, block.count - top)
+            for r in range(TILE):
+                rows[r], ones[r], no_shift[r] = block.start + top + r, 1, 0
+            for across in range(pieces(self.n_columns, TILE)):
+                left = across * TILE
+                width = min(TILE, self.n_columns - left)
+                lines.data = <const char*> self.lines.data + left * size * (1 if self.row_major else lines.stride)
+                kernels.pack(lines, self.row_major, rows, ones, height, NULL, no_shift, width,
+                             Strided(tile, 1, TILE + 8) if transposed else Strided(tile, TILE + 8, 1))
+                for part in range(pieces(block.outputs, OUTPUTS_AT_ONCE)):
+                    first = part * OUTPUTS_AT_ONCE
+                    count = min(OUTPUTS_AT_ONCE, block.outputs - first)
+                    by_row = block.values + first * block.stride + top
+                    by_column = per_column + first * self.n_columns + left
+                    if transposed:
+                        multiply(Lines(tile, False, height, width, TILE + 8, 0), False, by_row, block.stride, count,
+                                 by_column, self.n_columns)
+                    else:
+                        multiply(Lines(tile, False, width, height, TILE + 8, 0), False, by_column, self.n_columns,
+                                 count, by_row, block.stride)
 
     cdef void add_moments(self, RowBlock block, const double* shift, double* sums, double* squares) noexcept nogil:
         cdef Py_ssize_t k
         for k in range(block.outputs):
             kernels.moments(self.block_lines(block), self.row_major, block.values + k * block.stride, shift,
                             sums + k * self.n_columns, squares + k * self.n_columns)
+
+    cdef void fill_panel(self, const Py_ssize_t* rows, Py_ssize_t count, const double* shift, Panel out) noexcept nogil:
+        kernels.fill_panel(self.lines, self.row_major, rows, count, shift, out)
 
     cpdef ndarray typical_row(self, ndarray weights=None):
         """The median of three rows: exact for a constant column, and blind to one outlier."""
@@ -94,7 +139,7 @@ cdef class DenseDesign(Design):
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift):
         return DenseGram(self, weights, rows, columns, shift).total()
 
-    cdef Design take_rows(self, rows):
+    cpdef Design take_rows(self, rows):
         return dense_design(self.array[rows], self.n_jobs)
 
     cdef ndarray pack(self, ndarray columns):

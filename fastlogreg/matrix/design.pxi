@@ -41,6 +41,9 @@ cdef class Design:
     cdef void add_moments(self, RowBlock block, const double* shift, double* sums, double* squares) noexcept nogil:
         """As `add_transposed`, for X - shift and for its square. A design that skips zeros ignores the shift."""
 
+    cdef void fill_panel(self, const Py_ssize_t* rows, Py_ssize_t count, const double* shift, Panel out) noexcept nogil:
+        """out[r] = X[rows[r]] - shift, unless the design skips zeros."""
+
     cpdef ndarray typical_row(self, ndarray weights=None):
         """A quick guess at each column's centre, from rows of positive weight."""
         raise NotImplementedError
@@ -52,7 +55,7 @@ cdef class Design:
         """
         raise NotImplementedError
 
-    cdef Design take_rows(self, rows):
+    cpdef Design take_rows(self, rows):
         """The rows in a slice or an ascending array. Their values are copied only if need be."""
         raise NotImplementedError
 
@@ -63,6 +66,14 @@ cdef class Design:
     cdef Design take_columns(self, ndarray columns):
         """A copy of some columns."""
         raise NotImplementedError
+
+    cdef tuple merge_lone_columns(self, double least):
+        """Drop the empty columns, and join those that have one entry in the same row into one of their total norm.
+
+        Returns (design, places, shares), where column j is shares[j] times the new column places[j]; or None, if that
+        would save fewer than `least` columns.
+        """
+        return None
 
     cdef tuple pack_columns(self, ndarray columns):
         """(values, rows, begin, end): column c is values[begin[c]:end[c]], and rows is None if it is dense."""
@@ -78,6 +89,10 @@ cdef class Design:
 
     cdef Design transposed(self):
         """X', if it can be read where X lies; otherwise None."""
+        return None
+
+    cdef Fields fields(self):
+        """The one-hot fields that make up most of X, or None."""
         return None
 
     cdef tuple spread_out(self):

@@ -32,7 +32,8 @@ cdef class SparseDesign(Design):
     cdef Py_ssize_t line_length
     cdef double square_row_length
     cdef Design distinct
-    cdef bint known_distinct
+    cdef Fields found_fields
+    cdef bint known_distinct, known_fields
 
     cdef int hold(self, ndarray values, ndarray indices, ndarray begin, ndarray end, Py_ssize_t line_length,
                   n_jobs) except -1:
@@ -86,6 +87,19 @@ cdef class SparseDesign(Design):
                 self.distinct = compressed(type(self), parts, self.line_length, self.n_jobs)
             self.known_distinct = True
         return self if self.distinct is None else self.distinct
+
+    cdef Fields fields(self):
+        if not self.known_fields and (isinstance(self, RowDesign) or self.nbytes < 50e6):  # CSC needs a copy
+            self.found_fields, self.known_fields = find_fields(self.by_rows()) if self.has_ones() else None, True
+        return self.found_fields
+
+    cdef bint has_ones(self) except -1:
+        """Whether over a quarter of the entries are ones, from a sample."""
+        cdef Py_ssize_t step = self.lines.count // 100 + 1, ones = 0, entries = 0, line, e
+        for line in range(0, self.lines.count, step):
+            for e in range(self.lines.begin[line], min(self.lines.end[line], self.lines.begin[line] + 300)):
+                ones, entries = ones + (value_at(&self.lines, e) == 1), entries + 1
+        return 4 * ones > entries
 
     cdef tuple part(self, ndarray lines, ndarray indices, bint transposed):
         """(values, indices, pointers) of the chosen lines and indices; None chooses all."""
@@ -147,7 +161,7 @@ cdef class RowDesign(SparseDesign):
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift):
         return sparse_gram(self, self.lines, weights, rows, columns, shift)
 
-    cdef Design take_rows(self, rows):
+    cpdef Design take_rows(self, rows):
         cdef RowDesign design = RowDesign()
         design.hold(self.values, self.indices, self.begin[rows].copy(), self.end[rows].copy(), self.n_columns,
                     self.n_jobs)
@@ -155,12 +169,18 @@ cdef class RowDesign(SparseDesign):
 
     cdef tuple spread_out(self):
         cdef RowDesign design = RowDesign()
-        cdef Py_ssize_t count = self.lines.end[self.n_rows - 1] if self.n_rows else 0
-        design.hold(self.values, np.arange(count, dtype=np.int64), self.begin, self.end, count, self.n_jobs)
-        return design, self.indices[:count]
+        lengths = self.end - self.begin
+        end = lengths.cumsum()
+        places = np.arange(self.n_entries, dtype=np.int64)
+        entries = places + (self.end - end).repeat(lengths)
+        design.hold(self.values[entries], places, end - lengths, end, self.n_entries, self.n_jobs)
+        return design, self.indices[entries]
 
     cdef Design take_columns(self, ndarray columns):
         return compressed(RowDesign, self.part(None, columns, False), length(columns), self.n_jobs)
+
+    cdef tuple merge_lone_columns(self, double least):
+        return merged(self, least)
 
     cdef tuple pack_columns(self, ndarray columns):
         values, rows, pointers = self.part(None, columns, True)
@@ -174,7 +194,7 @@ cdef class RowDesign(SparseDesign):
         cdef Py_ssize_t parts = min(self.threads_for(self.pass_cost(outputs)), self.n_entries // (4 * self.n_rows))
         if parts < 3 or not ascending(self.lines):
             return None
-        sample = self.indices[:self.lines.end[self.n_rows - 1]:self.n_entries // 4096 + 1]
+        sample = self.indices[self.lines.begin[0]:self.lines.end[self.n_rows - 1]:self.n_entries // 4096 + 1]
         cdef ndarray boundaries = np.quantile(sample, np.arange(1, parts) / parts).astype(np.intp)
         return ColumnParts(self, cut_lines(self.lines, boundaries), parts).of(values, outputs, sums)
 
@@ -248,7 +268,7 @@ cdef class ColumnDesign(SparseDesign):
             total = piece if total is None else np.add(total, piece, out=total)
         return total
 
-    cdef Design take_rows(self, rows):
+    cpdef Design take_rows(self, rows):
         rows = np.arange(self.n_rows, dtype=np.intp)[rows].copy()
         return compressed(RowDesign, self.part(None, rows, True), self.n_columns, self.n_jobs)
 

@@ -5,7 +5,7 @@ from numpy cimport ndarray
 
 from fastlogreg.kernels.table cimport Block
 from fastlogreg.matrix._matrix cimport ColumnStore, Design, RowBlock, RowSampler, Sweep
-from fastlogreg.runtime._runtime cimport data
+from fastlogreg.runtime._runtime cimport Task, data
 
 
 # One term of the Hessian: rows weigh in along a direction that raises the first side's margin and lowers the
@@ -80,6 +80,7 @@ cdef class Objective:
     cdef ndarray sweep_with(self, ndarray vector, bint product)
     cdef ndarray weighted_gram(self, ndarray weights, double rows, ndarray features, ndarray shift)
     cdef ndarray column_norms(self)
+    cdef ndarray weighted_norms(self)
     cdef ndarray curvatures(self)
     cdef ndarray per_coefficient(self, ndarray per_feature)
     cdef ndarray indices_of(self, ndarray features)
@@ -92,6 +93,19 @@ cdef class Objective:
     cdef Objective on_design(self, Design design)
     cpdef Objective take_rows(self, rows)
     cdef ColumnStore columns(self)
+
+
+cdef class Approximation(Objective):
+    cdef Task task
+    cdef ndarray centres, opposite, thresholds, totals, means
+    cdef double n_pairs
+
+    cdef ndarray run(self, ndarray vector, bint product)
+    cdef ndarray uncentred(self, ndarray gradient)
+    cdef double product_cost(self) noexcept
+
+
+cdef bint can_approximate(Objective objective) noexcept
 
 
 # The penalty on one parameter: g(w) = l1 |w| + l2 w^2 / 2, for lower <= w <= upper.

@@ -250,6 +250,14 @@ cdef class Objective:
         self.evaluate(origin)
         return np.sqrt(self.moments(None)[1])
 
+    cdef ndarray weighted_norms(self):
+        """Each column's norm under the rows' weights, and then that of the intercept's column."""
+        cdef Objective single
+        if "norms" not in self.cache:
+            single = Objective(self.design, BinaryLoss(zeros(self.loss.n_rows), self.loss.weights))
+            self.cache["norms"] = np.append(2 * single.column_norms(), sqrt(self.loss.class_totals().sum()))
+        return self.cache["norms"]
+
     cdef ndarray curvatures(self):
         """Each output's curvature per row or, for softmax, its weighted probability, which is the first factor."""
         cdef Loss loss = self.loss

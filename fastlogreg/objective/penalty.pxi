@@ -115,6 +115,11 @@ cdef class Penalty:
         cdef const double* l2 = data(self.l2)
         cdef double total, signs, zeros, size, common = 0, lower = -INFINITY, upper = INFINITY
         cdef Py_ssize_t first = 0, i, k = 0
+        while first < length(parameters) and not (l1 or negligible) and outputs >= 8:  # the same, on vector kernels
+            total = kernels.shift_and_sum(w + first, 0, outputs)
+            if total * total > 1e-26 * outputs * kernels.dot(w + first, w + first, outputs):
+                kernels.shift_and_sum(w + first, -total / outputs, outputs)
+            first += outputs
         while first < length(parameters):
             total = signs = zeros = size = 0
             for i in range(first, first + outputs):

@@ -6,6 +6,7 @@ from fastlogreg.kernels.table cimport Kernels
 
 
 cdef const Kernels* kernels
+cdef void count_fit(int change) noexcept
 cdef ndarray empty(Py_ssize_t size)
 cdef ndarray plain_vector(Py_ssize_t size)
 cdef ndarray zeros(Py_ssize_t size)
@@ -85,6 +86,7 @@ cdef double factor_cost(double size) noexcept
 cdef double factorise(ndarray matrix, int threads) except -1
 cdef int eliminate(ndarray matrix, Py_ssize_t count, int threads) except -1
 cdef int factorise_with(ndarray matrix, ndarray floors, bint drop, int threads) except -1
+cdef void solve_columns(double* factor, Py_ssize_t size, double* columns, Py_ssize_t count) noexcept nogil
 
 
 cdef inline void solve_lower(ndarray upper, double* values) noexcept:

@@ -13,15 +13,32 @@ cdef list kept = []
 cdef Py_ssize_t kept_size = 0
 
 
+# While a fit runs, a few larger arrays are kept as well: its vectors of parameters all have one size.
+cdef Py_ssize_t MOST_LARGE = 3
+cdef list large = []
+cdef int running_fits = 0
+
+
+cdef void count_fit(int change) noexcept:
+    """Say that a fit begins (1) or ends (-1)."""
+    global running_fits
+    running_fits += change
+    large.clear()
+
+
 @cython.no_gc
 cdef class Lease:
-    """The base of an array whose memory goes back to `kept`."""
+    """The base of an array whose memory goes back to `kept` or `large`."""
 
     cdef ndarray memory
 
     def __dealloc__(self):
         global kept_size
         if self.memory is None or kept is None:
+            return
+        if length(self.memory) > LARGEST_KEPT:
+            if running_fits and len(large) < MOST_LARGE:
+                large.append(self.memory)
             return
         kept.append(self.memory)
         kept_size += length(self.memory)
@@ -32,12 +49,16 @@ cdef class Lease:
 cdef Lease lease(Py_ssize_t size):
     global kept_size
     cdef Lease result = Lease.__new__(Lease)
+    cdef list pool = large if size > LARGEST_KEPT else kept
     cdef Py_ssize_t position
-    for position in range(len(kept) - 1, -1, -1):
-        if size <= length(kept[position]) <= size + size // 2:
-            result.memory = kept.pop(position)
-            kept_size -= length(result.memory)
+    for position in range(len(pool) - 1, -1, -1):
+        if size <= length(pool[position]) <= size + size // 2:
+            result.memory = pool.pop(position)
+            kept_size -= length(result.memory) if pool is kept else 0
             return result
+    if pool is large:  # so that they never add to a fit's peak
+        large.clear()
+        size += 64  # vectors of nearly this size can then follow
     result.memory = cnp.PyArray_SimpleNew(1, <cnp.npy_intp*> &size, cnp.NPY_DOUBLE)
     return result
 
@@ -54,7 +75,7 @@ cdef ndarray aligned_view(owner, double* memory, int dimensions, cnp.npy_intp* s
 
 cdef ndarray empty(Py_ssize_t size):
     """A vector for internal use. Results for callers come from `plain_vector` or `empty_table`."""
-    if not SMALLEST_KEPT <= size <= LARGEST_KEPT:
+    if size < SMALLEST_KEPT:
         return plain_vector(size)
     cdef Lease owner = lease(size + 8)
     cdef cnp.npy_intp stride = sizeof(double)
@@ -66,7 +87,7 @@ cdef ndarray plain_vector(Py_ssize_t size):
 
 
 cdef ndarray zeros(Py_ssize_t size):
-    if size > LARGEST_KEPT:
+    if size > LARGEST_KEPT and not large:  # fresh pages are zero already
         return cnp.PyArray_ZEROS(1, <cnp.npy_intp*> &size, cnp.NPY_DOUBLE, 0)
     cdef ndarray result = empty(size)
     memset(data(result), 0, size * sizeof(double))

@@ -104,3 +104,28 @@ cdef int eliminate(ndarray matrix, Py_ssize_t count, int threads) except -1:
     cdef Factorisation factorisation = Factorisation(matrix, floors, False, threads)
     factorisation.finish(0, count)
     return factorisation.update(0, count, length(matrix))
+
+
+cdef void solve_columns(double* factor, Py_ssize_t size, double* columns, Py_ssize_t count) noexcept nogil:
+    """Solve U'U x = b in place for `count` columns b. The rows of both matrices are `padded`."""
+    substitute(Strided(factor, 1, padded(size)), size, columns, count, True)
+    substitute(Strided(factor, padded(size), 1), size, columns, count, False)
+
+
+cdef void substitute(Strided triangle, Py_ssize_t size, double* columns, Py_ssize_t count, bint lower) noexcept nogil:
+    """Solve for one half of the unknowns, take them out of the other half's equations, and solve those."""
+    cdef Py_ssize_t half = size // 12 * 6 or size // 2, stride = padded(count), step, a
+    if size == 1:
+        for a in range(count):
+            columns[a] *= triangle.data[0]
+        return
+    cdef Py_ssize_t early = 0 if lower else half, late = half - early, n_early = half if lower else size - half
+    cdef Strided part = triangle
+    step = triangle.vector_step + triangle.line_step
+    part.data = triangle.data + early * step
+    substitute(part, n_early, columns + early * stride, count, lower)
+    part.data = triangle.data + late * triangle.vector_step + early * triangle.line_step
+    kernels.combine(Lines(columns + early * stride, False, n_early, count, stride, 0), part, size - n_early, -1,
+                    columns + late * stride, stride, size)
+    part.data = triangle.data + late * step
+    substitute(part, size - n_early, columns + late * stride, count, lower)

@@ -1,5 +1,13 @@
 """Minimise an objective plus a penalty, and prove the result."""
 
-from fastlogreg.solvers._solvers import Solution, conjugate_basis, pruned, sampling_gap, solve
+from fastlogreg.solvers._solvers import (
+    Reduction,
+    Solution,
+    conjugate_basis,
+    merged,
+    pruned,
+    sampling_gap,
+    solve,
+)
 
-__all__ = ["Solution", "conjugate_basis", "pruned", "sampling_gap", "solve"]
+__all__ = ["Reduction", "Solution", "conjugate_basis", "merged", "pruned", "sampling_gap", "solve"]

@@ -6,9 +6,9 @@ from fastlogreg.objective import Objective, Penalty
 
 ROUTES: list[tuple[str, Callable, Callable]]
 
-class ChosenColumns:
+class Reduction:
     objective: Objective
-    features: np.ndarray
+    features: np.ndarray  # of chosen or merged columns
     def down(self, model: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]: ...
     def up(self, model: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]: ...
 
@@ -22,7 +22,7 @@ class Solution:
     estimate: float
     blamed: np.ndarray
     routes: tuple[str, ...]
-    def widen(self, columns: ChosenColumns) -> Solution: ...
+    def widen(self, columns: Reduction) -> Solution: ...
 
 def solve(
     objective: Objective,
@@ -54,4 +54,5 @@ def pruned(
     factor: np.ndarray | None = None,
     lower: np.ndarray | None = None,
     upper: np.ndarray | None = None,
-) -> ChosenColumns | None: ...
+) -> Reduction | None: ...
+def merged(objective: Objective) -> Reduction | None: ...

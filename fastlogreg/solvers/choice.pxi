@@ -4,8 +4,13 @@
 # Careful Newton takes over after this many failed proofs or iterations, or when a small expected decrease falls slowly.
 cdef int MOST_FAILURES = 2, MOST_ITERATIONS = 80, PATIENT_ITERATIONS = 12
 cdef double SMALL_DECREASE = 1e-3, SLOWEST_GAIN = 0.17  # relative to F; in its logarithm, per iteration
+# With fewer columns than this, a Hessian is cheaper than sweeps over fields.
+cdef Py_ssize_t LEAST_LEVELS = 400
+# Sampled Newton needs this many classes, a costly pass, and a Hessian that would cost more than so many passes.
+cdef double LEAST_CLASSES = 8, LEAST_SAMPLED_NEWTON = 500e3, HESSIAN_PASSES = 10
 # Dual ascent needs a costly pass, wide X, and a mean of weight * |x|^2 / ridge that is neither low nor high.
 cdef double LEAST_ASCENT_PASS = 200e3, LEAST_ASCENT_FEATURES = 1000, SOFTEST_ROWS = 0.15, STIFFEST_ROWS = 100
+cdef double STIFFEST_CLASSES = 1e4  # the same limit under softmax, where L-BFGS is a weaker rival
 cdef double LEAST_OVERLAP = 0.005  # without overlap, columns are uncorrelated; text and one-hot codes have 0.05 or more
 # The row space needs this many features per row and in all, and may cost the passes that a wide fit tends to need.
 cdef double WIDE_SHAPE = 1.2, LEAST_WIDE_FEATURES = 100, WIDE_PASSES = 60
@@ -115,7 +120,7 @@ cdef class Choice:
 def solve_without_proof(Descent descent, Py_ssize_t iterations=10):
     """Run the quick methods of `auto`, from the descent's point if it has one."""
     cdef Choice choice = Choice(descent, "auto", 0, iterations)
-    choice.abandoned = {"dual ascent", "row space"}
+    choice.abandoned = {"fields", "dual ascent", "row space", "sampled Newton"}
     if descent.point is None:
         choice.begin(None)
     for _ in range(iterations):
@@ -125,9 +130,13 @@ def solve_without_proof(Descent descent, Py_ssize_t iterations=10):
             break
 
 
+cdef double least_idle(Objective objective) noexcept:
+    """The features that a copy of X must do without."""
+    return (LEAST_IDLE + objective.design.n_entries / ENTRIES_PER_IDLE) / objective.n_outputs
+
+
 cdef bint worth_leaving_out(Objective objective, double features) noexcept:
-    cdef double least = LEAST_IDLE + objective.design.n_entries / ENTRIES_PER_IDLE
-    return objective.design.skips_zeros and features * objective.n_outputs > least
+    return objective.design.skips_zeros and features > least_idle(objective)
 
 
 cdef bint is_plain(Choice choice) except -1:
@@ -144,6 +153,21 @@ def needs_care(Choice choice):
         return False
     return pace.steps() >= MOST_ITERATIONS or (
         pace.gain() < SLOWEST_GAIN and pace.best() < SMALL_DECREASE * choice.descent.value
+    )
+
+
+cdef bint is_first(Choice choice, str route) except -1:
+    """Whether `auto` has yet to run a method, and no weight is negative."""
+    return choice.route is None and route not in choice.abandoned and choice.solver == "auto" and choice.provable
+
+
+def suits_fields(Choice choice):
+    cdef Objective objective = choice.descent.objective
+    cdef Penalty penalty = choice.descent.penalty
+    return choice.route == "fields" or (
+        is_first(choice, "fields") and not (penalty.absent or penalty.bounded) and objective.fit_intercept
+        and objective.n_features >= LEAST_LEVELS and objective.size == objective.n_features + 1
+        and objective.design.fields() is not None and penalises_levels(objective, penalty)
     )
 
 
@@ -171,6 +195,18 @@ def suits_row_space(Choice choice):
         choice.solver in ("auto", "lbfgs", "newton-cg") and descent.penalty.smooth and not descent.penalty.absent
         and 3 * 8 * rows * rows <= memory_allowance(objective) and row_space_cost(objective) <= budget
         and objective.design.transposed() is not None
+    )
+
+
+def suits_sampled_newton(Choice choice):
+    cdef Objective objective = choice.descent.objective
+    cdef Penalty penalty = choice.descent.penalty
+    return choice.route == "sampled Newton" or (
+        is_first(choice, "sampled Newton") and can_approximate(objective) and objective.n_outputs >= LEAST_CLASSES
+        and objective.pass_cost() > LEAST_SAMPLED_NEWTON and penalty.smooth and penalty.l2[:objective.n_coefs].all()
+        and objective.fit_intercept == penalty.free_intercept and objective.loss.class_totals().all()
+        and whole_plan(objective, 20 * objective.n_features).cost > HESSIAN_PASSES * objective.pass_cost()
+        and 32.0 * objective.n_features ** 2 < memory_allowance(objective)
     )
 
 
@@ -202,20 +238,30 @@ def start_careful_newton(Choice choice):
     return CarefulNewton(choice.descent, solve_without_proof)
 
 
+def start_fields(Choice choice):
+    cdef Descent descent = choice.descent
+    return FieldSweeps(descent, null_point(descent) if descent.point is None else descent.point)
+
+
 def start_dual_ascent(Choice choice):
     cdef Descent descent = choice.descent
     cdef ndarray norms = squared_row_norms(descent.objective.design.without_duplicates())
     weights = descent.objective.loss.weights
     stiffness = (norms if weights is None else norms * weights).mean() / data(descent.penalty.l2)[0]
-    if not SOFTEST_ROWS <= stiffness <= STIFFEST_ROWS:
+    if not SOFTEST_ROWS <= stiffness <= (STIFFEST_CLASSES if descent.objective.loss.coupled else STIFFEST_ROWS):
         return None
     descent.blend = 0
-    return DualAscent(descent, null_point(descent), norms)
+    return DualAscent(descent, null_intercepts(descent), norms)
 
 
 def start_row_space(Choice choice):
     cdef RowSpace space = row_space_of(choice.placed())
     return space and InRowSpace(choice.descent, space, NewtonCG if choice.solver == "newton-cg" else QuasiNewton)
+
+
+def start_sampled_newton(Choice choice):
+    cdef SampledNewton method = SampledNewton(choice.descent)
+    return method if method.begin() else None
 
 
 def start_named(Choice choice):
@@ -252,12 +298,14 @@ def start_proximal_newton(Choice choice):
 
 
 ROUTES = [
-    # name                  whether it suits     the method, or None if it turns out not to
-    ("careful Newton",      needs_care,          start_careful_newton),
-    ("dual ascent",         suits_dual_ascent,   start_dual_ascent),
-    ("row space",           suits_row_space,     start_row_space),
-    ("named solver",        is_named,            start_named),
-    ("L-BFGS",              is_smooth,           start_quasi_newton),
-    ("orthant-wise L-BFGS", suits_orthants,      start_orthant_wise),
-    ("proximal Newton",     is_any,              start_proximal_newton),
+    # name                  whether it suits      the method, or None if it turns out not to
+    ("careful Newton",      needs_care,           start_careful_newton),
+    ("fields",              suits_fields,         start_fields),
+    ("dual ascent",         suits_dual_ascent,    start_dual_ascent),
+    ("row space",           suits_row_space,      start_row_space),
+    ("sampled Newton",      suits_sampled_newton, start_sampled_newton),
+    ("named solver",        is_named,             start_named),
+    ("L-BFGS",              is_smooth,            start_quasi_newton),
+    ("orthant-wise L-BFGS", suits_orthants,       start_orthant_wise),
+    ("proximal Newton",     is_any,               start_proximal_newton),
 ]

@@ -11,6 +11,15 @@ def solve(Objective objective not None, Penalty penalty not None, str solver="au
     True. With `single_precision` the result is float32, unless rounding it would break the promise. Raises
     FloatingPointError if X is not finite or its squares overflow.
     """
+    count_fit(1)
+    try:
+        return minimise(objective, penalty, solver, tol, max_iter, start, seed, monitor, single_precision)
+    finally:
+        count_fit(-1)
+
+
+cdef Solution minimise(Objective objective, Penalty penalty, str solver, double tol, max_iter, start, seed, monitor,
+                       bint single_precision):
     if length(penalty.l2) != objective.size:
         raise ValueError("The penalty was made for another objective.")
     cdef bint polish = tol <= 1e-8 or (tol <= 1e-4 and objective.design.n_entries < TINY)

@@ -5,9 +5,11 @@ cdef class Pace:
     """Records a measure that should fall to zero. Only its least value so far counts, as few methods are monotone."""
 
     cdef vector[double] least  # after each step
+    cdef double latest
 
     cdef void record(self, double measure, Py_ssize_t steps=1) noexcept:
         """Add the measure after that many more steps."""
+        self.latest = measure
         if not self.least.empty():
             self.least.resize(self.least.size() + steps - 1, self.least.back())
             measure = min(measure, self.least.back())

@@ -20,10 +20,11 @@ cdef class Solution:
     cdef readonly tuple routes
     cdef readonly double gap, estimate
 
-    def widen(self, ChosenColumns columns not None):
-        """Restate a solution on some columns for them all."""
+    def widen(self, Reduction columns not None):
+        """Restate a solution on `ChosenColumns` or `MergedColumns` for all the columns."""
         self.coef, self.intercept = columns.up((self.coef, self.intercept))
-        self.blamed, self.routes = columns.features[self.blamed], ("chosen columns", *self.routes)
+        self.blamed = columns.features[self.blamed] if length(self.blamed) else self.blamed
+        self.routes = ("chosen columns" if type(columns) is ChosenColumns else "merged columns", *self.routes)
         return self
 
 
@@ -91,4 +92,26 @@ cdef double relative_rise(Descent descent, ndarray point) except? -1:
     descent.penalty.clip(clipped)
     if not np.array_equal(point, clipped):
         return INFINITY
+    cdef double bound = rise_bound(descent, point) if descent.objective.n_outputs > 4 else INFINITY
+    if bound < descent.promise / 100:
+        return bound
     return (descent.objective.evaluate(point) + descent.penalty.value(point) - descent.value) / fabs(descent.value)
+
+
+cdef double rise_bound(Descent descent, ndarray point) except? -1:
+    """A bound on `relative_rise` without a pass over every class: softmax's curvature is at most half the weight."""
+    cdef Objective objective = descent.objective
+    if objective.remote or objective.loss.lightest_weight() < 0:
+        return INFINITY
+    cdef ndarray change = moved(point, -1, descent.point), norms = objective.weighted_norms()
+    cdef ndarray sizes = zeros(objective.n_outputs)  # of each class's change in margins
+    cdef double ridge = 0, common
+    cdef Py_ssize_t j, k, i = 0
+    for j in range(objective.n_features + 1):
+        common = kernels.shift_and_sum(data(change) + i, 0, objective.n_outputs) / objective.n_outputs
+        for k in range(objective.n_outputs):
+            data(sizes)[k] += data(norms)[j] * fabs(data(change)[i] - common)
+            ridge += data(descent.penalty.l2)[i] * data(change)[i] * data(change)[i]
+            i += 1
+    cdef double linear = dot(descent.gradient, change) + descent.penalty.l1_change(descent.point, point)
+    return max(linear + ridge / 2 + dot(sizes, sizes) / 4, 0) / descent.value

@@ -1,14 +1,15 @@
 # Where a fit begins: at the model without features, or at a guess.
 
 
+cdef ndarray null_intercepts(Descent descent):
+    cdef Loss loss = descent.objective.loss
+    return loss.null_intercepts(loss.class_totals()) if descent.penalty.free_intercept else zeros(loss.n_intercepts)
+
+
 cdef ndarray null_point(Descent descent):
     cdef Objective objective = descent.objective
-    cdef ndarray point = zeros(objective.size), intercepts
-    cdef Py_ssize_t k
-    if descent.penalty.free_intercept:
-        intercepts = objective.loss.null_intercepts(objective.loss.class_totals())
-        for k in range(objective.n_intercepts):
-            data(point)[objective.n_coefs + k] = data(intercepts)[k]
+    cdef ndarray point = zeros(objective.size), intercepts = null_intercepts(descent)
+    memcpy(data(point) + objective.n_coefs, data(intercepts), objective.n_intercepts * sizeof(double))
     descent.penalty.clip(point)
     return point
 

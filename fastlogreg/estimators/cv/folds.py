@@ -13,7 +13,7 @@ import numpy as np
 from fastlogreg.estimators.cv.rows import Cover, cover
 from fastlogreg.estimators.cv.workers import run_side_by_side
 from fastlogreg.estimators.diagnostics import Outcome
-from fastlogreg.estimators.problem import Part, Problem
+from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.progress import Progress
 from fastlogreg.matrix import Design, as_design
 from fastlogreg.objective import Objective, predict
@@ -50,7 +50,6 @@ class FoldPaths:
         self._abandoned = Event()
         self._bytes = problem.X.size * problem.X.dtype.itemsize
         self._most_copied = max(cover(problem.X, train).copied for train, _ in folds) * self._bytes
-        self._all_rows = self._any_objective(problem.design)
 
     @property
     def dtype(self) -> np.dtype:
@@ -66,12 +65,10 @@ class FoldPaths:
         """Raise FloatingPointError if X holds NaN or infinity, even in rows that no fold reads."""
         predict(self.problem.design, np.zeros((1, self._n_features)), np.zeros(1))
 
-    def design_of(self, covering: Cover, whole: Objective | None = None) -> Design:
+    def design_of(self, covering: Cover, whole: Design | None = None) -> Design:
         """These rows of X, with the threads of `whole`, or else with all of them."""
-        whole = whole or self._all_rows
-        return (
-            whole.design if covering.n_rows == whole.design.n_rows else whole.take_rows(covering.rows).design
-        )
+        whole = whole or self.problem.design
+        return whole if covering.n_rows == whole.n_rows else whole.take_rows(covering.rows)
 
     def fit(self, progress: Progress) -> None:
         """Fit every path to its end."""
@@ -99,26 +96,22 @@ class FoldPaths:
     def _strongest_first(self) -> list[int]:
         return np.argsort(-self.alphas, kind="stable").tolist()
 
-    def _any_objective(self, design: Design) -> Objective:
-        """An objective on all of X, of which only `take_rows` is used."""
-        return Part(np.zeros(design.n_rows, np.int8), 2, None, None).objective(design, False)
-
-    def _share_threads(self, n_paths: int) -> tuple[int, Objective]:
+    def _share_threads(self, n_paths: int) -> tuple[int, Design]:
         """How many paths to run at once, and X with the threads of each. Together they stay within n_jobs."""
         X, threads = self.problem.X, thread_count(self.problem.estimator.n_jobs)
         workers = min(threads, n_paths, int(_MOST_BYTES / 2 / max(self._most_copied, 1)))
         if workers <= 1 or X.size * self.coefs.shape[-2] < _FEWEST_ENTRIES or self._bytes > _MOST_BYTES:
-            return 1, self._all_rows
-        return workers, self._any_objective(as_design(X, threads // workers))
+            return 1, self.problem.design
+        return workers, as_design(X, threads // workers)
 
-    def _objective(self, place: Place, whole: Objective) -> Objective:
+    def _objective(self, place: Place, whole: Design) -> Objective:
         problem, (part, fold, _) = self.problem, place
         covering = cover(problem.X, self.folds[fold][0])
         targets = problem.part(part).take(covering.rows).restricted_to(covering.places)
         return targets.objective(self.design_of(covering, whole), problem.fit_intercept)
 
     def _solutions(
-        self, place: Place, whole: Objective, keep: bool, monitor: Monitor | None
+        self, place: Place, whole: Design, keep: bool, monitor: Monitor | None
     ) -> Iterator[tuple[int, Solution]]:
         """One path. Unless it may `keep` its objective, it holds only its last model between strengths."""
         options, start = self.problem.options, None
@@ -132,7 +125,7 @@ class FoldPaths:
             start = solution.coef, solution.intercept
             yield position, solution
 
-    def _follow(self, place: Place, whole: Objective, keep: bool, progress: Progress) -> Iterator[Outcome]:
+    def _follow(self, place: Place, whole: Design, keep: bool, progress: Progress) -> Iterator[Outcome]:
         """Fit and record one more strength of a path each time that it is advanced."""
         coefs = self.coefs[place]
         for position, solution in self._solutions(place, whole, keep, progress.monitor):

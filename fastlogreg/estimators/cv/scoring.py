@@ -8,13 +8,12 @@ from sklearn.utils.validation import _check_method_params
 
 from fastlogreg.estimators.cv.folds import FoldPaths
 from fastlogreg.estimators.cv.metrics import Metric, metric_for
-from fastlogreg.estimators.cv.rows import Cover, cover
+from fastlogreg.estimators.cv.rows import cover
 from fastlogreg.estimators.cv.scorers import informed, needs_own_labels, scorer_for, takes_weights
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Part, Problem
 from fastlogreg.inputs.parameters import ONE_VS_REST
 from fastlogreg.inputs.weights import row_weights
-from fastlogreg.matrix import Design, as_design
 from fastlogreg.objective import predict
 
 _MOST_MARGINS = 2**19  # held at once, unless a single model has more
@@ -76,7 +75,7 @@ def _score_directly(
 ) -> np.ndarray:
     """Score several models in each pass over the test rows, whose targets are `held_out`."""
     covering, n_outputs = cover(paths.problem.X, test), coefs.shape[1]
-    design, scores = _test_design(paths, covering), []
+    design, scores = paths.design_of(covering), []
     step = max(1, _MOST_MARGINS // (max(covering.n_rows, len(test)) * n_outputs))
     for first in range(0, len(coefs), step):
         stacked = paths.model(coefs[first : first + step].reshape(-1, coefs.shape[2]))
@@ -85,17 +84,6 @@ def _score_directly(
             margins += held_out.offset.reshape(len(test), 1, n_outputs)
         scores.append(metric(margins, held_out.labels, held_out.weights))
     return np.concatenate(scores)
-
-
-def _test_design(paths: FoldPaths, covering: Cover) -> Design:
-    """CSR rows with fewer entries than columns are copied.
-
-    On those, `predict` gathers a coefficient for every stored entry, and a view stores all the entries of X.
-    """
-    X, design = paths.problem.X, paths.design_of(covering)
-    if getattr(X, "format", None) == "csr" and design.n_entries < design.n_columns:
-        return as_design(X[covering.rows], design.n_jobs)
-    return design
 
 
 def _score_by_scorer(

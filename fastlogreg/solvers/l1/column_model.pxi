@@ -62,7 +62,7 @@ cdef class Face(Task):
             n_full += 4 * index_data(fullness)[f] > objective.loss.n_rows
         size = max(size, min(n_full, 1000))
         size = min(size, np.count_nonzero(4 * size * fullness >= objective.loss.n_rows))  # a sample would miss the rest
-        if size < 2:
+        if size < 2 or objective.hessian_cost(0, 0, objective.loss.n_terms) > 30 * model.sweep_cost + 1e6:
             return 0
         self.block = np.sort(np.argpartition(fullness, -int(size))[-int(size):])
         cdef ndarray indices = model.indices[face[self.block]]

@@ -120,9 +120,11 @@ cdef class Measurement(Task):
         self.model, self.n_rows, self.count = model, loss.n_rows, model.size + n_free
         self.matrix, self.square_memory = new_matrix(n_free, self.count), empty(self.count)
         self.own_weights = model.curvatures * (1 - objective.state) if loss.coupled else model.curvatures
-        if loss.shared_output:  # each intercept has rows of its own
-            self.count, self.cut_weights = model.size, empty(n_free * loss.n_rows)
+        if loss.shared_output or n_free > 8:
+            self.count = model.size
             self.matrix[:, :n_free] = objective.hessian(model.intercepts[:n_free], INFINITY, None)
+        if loss.shared_output:  # each intercept has rows of its own
+            self.cut_weights = empty(n_free * loss.n_rows)
             for t in range(n_free):
                 loss.term_weights(loss.term(t), data(objective.state), data(self.cut_weights) + t * loss.n_rows)
         self.entries, self.squares, self.own = data(self.matrix), data(self.square_memory), data(self.own_weights)

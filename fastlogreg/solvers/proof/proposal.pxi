@@ -180,6 +180,7 @@ cdef class Proposal:
         cdef double affordable = descent.promise / (descent.estimate * excess + 1e-300)
         if not length(face) or index_data(face)[0] >= objective.n_coefs:  # the intercepts hold a small part of the gap
             affordable = descent.promise / (descent.estimate + 1e-300) + 4
+            most = most if most == 1 else 3 * most  # and each row tells of them all
         cdef Py_ssize_t step = (<Py_ssize_t> max(min(most, affordable), 1) - 1) | 1
         if self.face is None or cost / step < self.cost:
             self.face, self.step, self.cost = face, step, cost / step
