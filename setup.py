@@ -15,8 +15,7 @@ if platform.system() == "Darwin":  # a universal Python would compile the x86 ke
     os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
 
 X86 = platform.machine().lower() in ("x86_64", "amd64", "x86", "i686")
-# A stable-ABI wheel serves the Python that builds it and every later one. It cannot serve earlier ones:
-# the headers of 3.12 skip the reference counts of None, True and False, which 3.11 still needs.
+# A stable-ABI wheel serves the Python that builds it and every later one.
 ABI3 = os.environ.get("FASTLOGREG_ABI3") == "1"
 COMMON_FLAGS = {
     "msvc": ["/std:c++17", "/O2", "/bigobj"],

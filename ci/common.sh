@@ -3,10 +3,12 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
+version=$(<.python-version) # the Python that the project is developed and tested on
+oldest=3.12                 # that it supports, and so the one that builds its abi3 wheels
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# find_python 3.12: print the path of that Python, from PATH or pyenv.
+# find_python 3.15: print the path of that Python, from PATH or pyenv.
 find_python() {
     PYENV_VERSION=$1 "python$1" -c 'import sys; print(sys.executable)' 2>/dev/null ||
         { echo "Python $1 is neither on PATH nor in pyenv." >&2; return 1; }
