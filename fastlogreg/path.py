@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastlogreg.forecast import Model, forecast
 from fastlogreg.objective import Objective, Penalty
 from fastlogreg.solvers import Reduction, Solution, merged, pruned, solve
 
-Model = tuple[np.ndarray, np.ndarray]  # coefficients (R, p) and intercepts (R,)
 Monitor = Callable[[Solution], bool]
 
 
@@ -100,22 +100,11 @@ def fit_path(
     recent: list[tuple[float, Model]] = []
     for position in np.argsort(-alphas, kind="stable").tolist():
         alpha = float(alphas[position])
-        solution = fit_point(objective, options, alpha, l1_ratio, _forecast(recent, alpha) or start, monitor)
+        guess = forecast(recent, alpha, l1_ratio) or start
+        solution = fit_point(objective, options, alpha, l1_ratio, guess, monitor)
         start = solution.coef, solution.intercept
-        recent = [*recent[-1:], (alpha, start)]
+        recent = [*recent[-2:], (alpha, start)]
         yield position, solution
-
-
-def _forecast(recent: list[tuple[float, Model]], alpha: float) -> Model | None:
-    """On a fine grid, continue the line through the last two models. Coefficients stop at zero."""
-    if len(recent) < 2:
-        return None
-    (older_alpha, older), (last_alpha, last) = recent
-    if not 0.6 * older_alpha < alpha < last_alpha < older_alpha:
-        return None
-    reach = min((last_alpha - alpha) / (older_alpha - last_alpha), 2)
-    coef, intercept = (now + reach * (now - before) for now, before in zip(last, older, strict=True))
-    return coef * (coef * last[0] > 0), intercept
 
 
 def empty_model(objective: Objective, options: Options) -> tuple[Model, float]:

@@ -21,7 +21,7 @@ from fastlogreg.inputs.validation import (
     read_offset,
 )
 from fastlogreg.matrix import as_design
-from fastlogreg.objective import predict
+from fastlogreg.objective import predict, predict_in_float32
 
 _FLOAT32_MAX = float(np.finfo(FLOAT32).max)
 
@@ -93,14 +93,20 @@ class PredictionMixin(OffsetMixin):
         if offset is not None or self._needs_offset:
             offset = self._offset_for(offset, X.shape[0], n_outputs)
         design, scheme = as_design(X, self.n_jobs), self._scheme or self._current_scheme(n_outputs)
+        own_link = scheme in (MIRRORED, ONE_VS_REST) and link != "margin"
+        single = coef.itemsize == X.dtype.itemsize == 4
+        if single and offset is None and not own_link:
+            result = predict_in_float32(design, coef, intercept, link)
+            if result is not None:
+                return result
         try:
-            if scheme in (MIRRORED, ONE_VS_REST) and link != "margin":
+            if own_link:
                 result = _through_margins(design, coef, intercept, offset, link, scheme)
             else:
                 result = predict(design, coef, intercept, offset, link)
         except FloatingPointError:
             raise non_finite_error(X, getattr(self, "feature_names_in_", None), (coef, intercept)) from None
-        if coef.itemsize == 8 or X.dtype.itemsize == 8 or keep_float64:
+        if keep_float64 or not single:
             return result
         if link != "probability":
             result.clip(-_FLOAT32_MAX, _FLOAT32_MAX, out=result)

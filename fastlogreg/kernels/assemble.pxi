@@ -17,7 +17,7 @@ cdef Kernels table = Kernels(
     solve_factored=solve_factored,
     dots=dots, combine=combine, moments=moments, pack=pack,
     fill_panel=fill_panel, multiply_panels=multiply_panels, row_residuals=row_residuals, draw_classes=draw_classes,
-    dot_chosen=dot_chosen, add_to_chosen=add_to_chosen,
+    finish_row=finish_row, dot_chosen=dot_chosen, add_to_chosen=add_to_chosen,
     gather=gather, scatter=scatter, gather_squares=gather_squares, scatter_squares=scatter_squares,
     outer_products=outer_products,
     sigmoid_loss=sigmoid_loss, softmax_loss=softmax_loss, softmax_product=softmax_product, softmax=softmax,

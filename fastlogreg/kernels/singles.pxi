@@ -112,23 +112,54 @@ cdef inline float largest_single(Singles values) noexcept nogil:
     return lanes[0]
 
 
-cdef double row_residuals(float* margins, Py_ssize_t width, Py_ssize_t label, double weight) noexcept nogil:
-    """As `softmax_loss`, for one row whose margins are contiguous."""
-    cdef Singles tops = load_singles(margins), sums = splat_single(0), values
+cdef inline float top_single(const float* values, Py_ssize_t width) noexcept nogil:
+    cdef Singles tops = load_singles(values)
     cdef Py_ssize_t b
     for b in range(width // SINGLES):
-        tops = larger(tops, load_singles(margins + b * SINGLES))
-    cdef float top = largest_single(tops)
-    cdef double deficit = <double> top - margins[label], own = math.exp(-deficit)
-    margins[label], tops = -math.INFINITY, splat_single(top)
-    for b in range(width // SINGLES):  # the floor keeps products from being subnormal
-        values = exp_singles(larger(load_singles(margins + b * SINGLES) - tops, splat_single(-40)))
+        tops = larger(tops, load_singles(values + b * SINGLES))
+    return largest_single(tops)
+
+
+cdef inline float exponentiate(float* margins, Py_ssize_t width, float top, float floor) noexcept nogil:
+    """Replace each margin by exp(max(margin - top, floor)), and return their sum."""
+    cdef Singles sums = splat_single(0), values
+    cdef Py_ssize_t b
+    for b in range(width // SINGLES):
+        values = exp_singles(larger(load_singles(margins + b * SINGLES) - splat_single(top), splat_single(floor)))
         values.store(margins + b * SINGLES)
         sums = sums + values
-    cdef double others = total_singles(sums), scale = weight / (own + others)
+    return total_singles(sums)
+
+
+cdef inline void scale_singles(float* values, Py_ssize_t width, double scale) noexcept nogil:
+    cdef Py_ssize_t b
     for b in range(width // SINGLES):
-        (splat_single(<float> scale) * load_singles(margins + b * SINGLES)).store(margins + b * SINGLES)
-    margins[label] = <float> (-others * scale)
+        (splat_single(<float> scale) * load_singles(values + b * SINGLES)).store(values + b * SINGLES)
+
+
+cdef bint finish_row(float* margins, Py_ssize_t count, bint softmax) noexcept nogil:
+    """Return whether a row's `count` margins are finite. With `softmax`, replace them by probabilities."""
+    cdef Py_ssize_t width = (count + PADDING - 1) // PADDING * PADDING, k
+    cdef Singles sums = splat_single(0)
+    for k in range(width // SINGLES):
+        sums = sums + load_singles(margins + k * SINGLES)
+    if not math.isfinite(total_singles(sums)):
+        return False
+    if softmax:
+        for k in range(count, width):
+            margins[k] = -math.INFINITY
+        scale_singles(margins, width, 1.0 / exponentiate(margins, width, top_single(margins, width), -200))
+    return True
+
+
+cdef double row_residuals(float* margins, Py_ssize_t width, Py_ssize_t label, double weight) noexcept nogil:
+    """As `softmax_loss`, for one row whose margins are contiguous."""
+    cdef float top = top_single(margins, width)
+    cdef double deficit = <double> top - margins[label], own = math.exp(-deficit)
+    margins[label] = -math.INFINITY
+    cdef double others = exponentiate(margins, width, top, -40)  # the floor keeps products from being subnormal
+    scale_singles(margins, width, weight / (own + others))
+    margins[label] = <float> (-others * weight / (own + others))
     return weight * (deficit + math.log1p(others + (own - 1)))
 
 

@@ -112,6 +112,7 @@ cdef struct Kernels:
     # singles.pxi
     void (*fill_panel)(Lines, bint, const Py_ssize_t*, Py_ssize_t, const double*, Panel) noexcept nogil
     void (*multiply_panels)(Panel, bint, Py_ssize_t, Py_ssize_t, Panel, Py_ssize_t, Panel) noexcept nogil
+    bint (*finish_row)(float*, Py_ssize_t, bint) noexcept nogil
     double (*row_residuals)(float*, Py_ssize_t, Py_ssize_t, double) noexcept nogil
     Py_ssize_t (*draw_classes)(const float*, Py_ssize_t, float, float, const float*, float, const float*,
                                int32_t*) noexcept nogil

@@ -8,6 +8,16 @@ from fastlogreg.objective._objective import (
     Penalty,
     SoftmaxLoss,
     predict,
+    predict_in_float32,
 )
 
-__all__ = ["BinaryLoss", "ChunkedObjective", "Objective", "OrdinalLoss", "Penalty", "SoftmaxLoss", "predict"]
+__all__ = [
+    "BinaryLoss",
+    "ChunkedObjective",
+    "Objective",
+    "OrdinalLoss",
+    "Penalty",
+    "SoftmaxLoss",
+    "predict",
+    "predict_in_float32",
+]

@@ -98,3 +98,6 @@ def predict(
     offset: np.ndarray | None = None,
     link: str = "margin",
 ) -> np.ndarray: ...
+def predict_in_float32(
+    design: Design, coef: np.ndarray, intercept: np.ndarray, link: str
+) -> np.ndarray | None: ...

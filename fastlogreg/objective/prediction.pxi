@@ -41,3 +41,50 @@ def predict(Design design not None, coef, intercept, offset=None, str link="marg
     if sweep.total()[0]:
         raise FloatingPointError("Some margins are not finite.")
     return result
+
+
+cdef class SinglePrediction(Task):
+    """An item is a panel of rows. `failed` says that some margin was not finite."""
+
+    cdef Design design
+    cdef Panels panels, margins, coefs
+    cdef const double* no_shift
+    cdef float* out
+    cdef Py_ssize_t n_classes
+    cdef bint softmax, failed
+
+    cdef void work(self, Py_ssize_t item, int lane) noexcept nogil:
+        cdef Py_ssize_t first = item * ROWS_PER_PANEL, count = min(ROWS_PER_PANEL, self.design.n_rows - first), r
+        cdef Py_ssize_t[ROWS_PER_PANEL] rows
+        cdef Panel panel = self.panels.at(lane), margins = self.margins.cleared(lane)
+        for r in range(count):
+            rows[r], panel.data[r * panel.stride + self.design.n_columns] = first + r, 1
+        self.design.fill_panel(rows, count, self.no_shift, panel)
+        kernels.multiply_panels(panel, False, count, self.design.n_columns + 1, self.coefs.at(0),
+                                padded_singles(self.n_classes), margins)
+        for r in range(count):
+            if not kernels.finish_row(margins.data + r * margins.stride, self.n_classes, self.softmax):
+                self.failed = True
+            memcpy(self.out + (first + r) * self.n_classes, margins.data + r * margins.stride, 4 * self.n_classes)
+
+
+def predict_in_float32(Design design not None, coef, intercept, str link):
+    """As `predict`, for float32 X and coef. None unless there are many classes and dense rows, and all is finite."""
+    cdef Py_ssize_t classes = len(coef), features = design.n_columns + 1
+    if classes < 32 or design.n_rows < ROWS_PER_PANEL or design.skips_zeros or link == "log_probability":
+        return None
+    cdef SinglePrediction task = SinglePrediction()
+    cdef ndarray table = as_doubles(np.column_stack([coef, intercept])), no_shift = zeros(features)
+    cdef ndarray result = np.empty((design.n_rows, classes), np.float32)
+    if table.shape[1] != features:
+        return None
+    cdef double cost = design.pass_cost(classes) / 4
+    task.plan(pieces(design.n_rows, ROWS_PER_PANEL), cost,
+              design.threads_for(cost, 4.0 * ROWS_PER_PANEL * (features + classes)))
+    task.panels = Panels(task.lanes, ROWS_PER_PANEL, features)
+    task.margins = Panels(task.lanes, ROWS_PER_PANEL, classes)
+    task.design, task.coefs, task.no_shift = design, Panels(1, features, classes), data(no_shift)
+    task.out, task.n_classes, task.softmax = <float*> data(result), classes, link == "probability"
+    task.coefs.load(data(table), classes, features, True)
+    task.run()
+    return None if task.failed else result

@@ -16,9 +16,9 @@ from fastlogreg.objective._objective cimport (
     next_edge, proximal, shrink, slope_towards, table_of, term_at, violation,
 )
 from fastlogreg.runtime._runtime cimport (
-    DAMPING, Task, add_scaled, all_finite, as_doubles, copy_of, count_fit, data, dot, eliminate, empty, empty_indices, empty_table,
-    factor_cost, factorise, factorise_with, full, index_data, kernels, length, moved, new_matrix, padded, pieces,
-    row_stride, solve_columns, solve_factored, solve_lower, solve_upper, transpose, worth_threads, zeros,
+    DAMPING, Task, add_scaled, all_finite, as_doubles, copy_of, count_fit, data, dot, eliminate, empty, empty_indices,
+    empty_table, factor_cost, factorise, factorise_with, full, index_data, kernels, length, moved, new_matrix, padded,
+    pieces, row_stride, solve_columns, solve_factored, solve_lower, solve_upper, transpose, worth_threads, zeros,
 )
 from fastlogreg.runtime.random cimport Random, draw, shuffle
 

@@ -32,6 +32,7 @@ cdef class Choice:
     cdef Method method
     cdef ProximalNewton newton  # kept while other methods run, as it learns about the problem
     cdef Preconditioner inherited
+    cdef ndarray guess
     cdef Pace pace
     cdef set abandoned
     cdef Py_ssize_t iterations_left
@@ -44,10 +45,11 @@ cdef class Choice:
         self.provable = descent.objective.loss.lightest_weight() > 0
 
     cdef int begin(self, ndarray guess) except -1:
-        """Start at the guess or at a fit of a row sample. Otherwise the first route places the descent."""
+        """Start at a fit of a row sample, if there is no guess and it pays. Else the first route starts."""
         cdef Descent descent = self.descent, part
+        self.guess = guess
         if guess is not None:
-            return start_near(descent, guess)
+            return 0
         cdef RowSample sample = RowSample(descent.objective) if self.suits_row_sample() else None
         cdef double gap = 0 if sample is None else sampling_gap(sample.objective)
         if not gap:
@@ -69,7 +71,9 @@ cdef class Choice:
         )
 
     cdef Descent placed(self):
-        if self.descent.point is None:
+        if self.descent.point is None and self.guess is not None:
+            start_near(self.descent, self.guess)
+        elif self.descent.point is None:
             self.descent.start_at(null_point(self.descent))
         return self.descent
 
@@ -174,7 +178,7 @@ def suits_fields(Choice choice):
 def suits_dual_ascent(Choice choice):
     cdef Objective objective = choice.descent.objective
     return choice.route == "dual ascent" or (
-        choice.descent.point is None and choice.solver == "auto" and "dual ascent" not in choice.abandoned
+        is_first(choice, "dual ascent") and choice.descent.point is None and choice.guess is None
         and objective.design.can_ascend() and objective.loss.has_row_kernel and is_plain(choice)
         and data(choice.descent.penalty.l2)[0] > 0 and objective.pass_cost() > LEAST_ASCENT_PASS
         and objective.n_features > max(LEAST_ASCENT_FEATURES, objective.loss.n_rows / 4)
@@ -239,7 +243,7 @@ def start_careful_newton(Choice choice):
 
 
 def start_fields(Choice choice):
-    cdef Descent descent = choice.descent
+    cdef Descent descent = choice.descent if choice.guess is None else choice.placed()
     return FieldSweeps(descent, null_point(descent) if descent.point is None else descent.point)
 
 
@@ -261,7 +265,7 @@ def start_row_space(Choice choice):
 
 def start_sampled_newton(Choice choice):
     cdef SampledNewton method = SampledNewton(choice.descent)
-    return method if method.begin() else None
+    return method if method.begin(choice.guess) else None
 
 
 def start_named(Choice choice):

@@ -14,19 +14,25 @@ cdef ndarray null_point(Descent descent):
     return point
 
 
-cdef bint start_near(Descent descent, ndarray guess) except -1:
-    """Start at the guess, unless the null model is better. Return whether the guess was taken."""
-    cdef ndarray totals = descent.objective.loss.class_totals()
-    cdef double total = kernels.shift_and_sum(data(totals), 0, length(totals)), entropy = 0, value = INFINITY
+cdef double null_entropy(Loss loss) except? -1:
+    """The loss of the model without features or offsets."""
+    cdef ndarray totals = loss.class_totals()
+    cdef double total = kernels.shift_and_sum(data(totals), 0, length(totals)), entropy = 0
     cdef Py_ssize_t k
     for k in range(length(totals)):
         entropy -= data(totals)[k] * log(data(totals)[k] / total) if data(totals)[k] > 0 else 0
+    return entropy
+
+
+cdef bint start_near(Descent descent, ndarray guess) except -1:
+    """Start at the guess, unless the null model is better. Return whether the guess was taken."""
+    cdef double value = INFINITY
     try:
         descent.start_at(guess)
         value = descent.value
     except FloatingPointError:
         pass  # if X is to blame, the null model fails too
-    if value <= entropy * (1 + 1e-9):
+    if value <= null_entropy(descent.objective.loss) * (1 + 1e-9):
         return True
     descent.start_at(null_point(descent))
     if descent.value <= value:

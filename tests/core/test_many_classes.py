@@ -1,5 +1,7 @@
 """The routes for many classes work in float32, and still prove their result in float64."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -8,6 +10,9 @@ from scipy import sparse
 from scipy.special import logsumexp, softmax
 
 from fastlogreg import LogisticRegression, logistic_path
+from fastlogreg.forecast import forecast
+from fastlogreg.matrix import as_design
+from fastlogreg.objective import predict_in_float32
 from fastlogreg.path import Options, fit_point
 
 
@@ -125,3 +130,41 @@ def test_lone_columns_are_merged_without_changing_the_fit(start):
     assert found.routes[0] == "merged columns" and found.status == "converged"
     assert_allclose(found.coef, expected.coef, atol=1e-6)
     assert_array_equal(found.coef[:, abs(X).sum(axis=0) == 0], 0)
+
+
+@pytest.mark.parametrize("layout", ["c", "fortran"])
+def test_float32_prediction_of_many_classes(layout):
+    X, y = make_clusters(700, 33, 45)
+    X = LAYOUTS[layout](X.astype(np.float32))
+    model = LogisticRegression().fit(X, y)
+    margins = X.astype(float) @ model.coef_.T + model.intercept_
+    assert predict_in_float32(as_design(X), model.coef_, model.intercept_, "probability") is not None
+    assert_allclose(model.decision_function(X), margins, atol=1e-5)
+    assert_allclose(model.predict_proba(8 * X), model.predict_proba(8.0 * X.astype(float)), 1e-4, 1e-37)
+    assert_array_equal(model.predict(X), margins.argmax(axis=1))
+    X[400, 3] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict_proba(X)
+
+
+def test_a_poor_guess_gives_way_to_the_null_model():
+    X, y = make_clusters()
+    start = 100 * np.random.default_rng(0).normal(size=(37, X.shape[1])), np.zeros(37)
+    assert assert_route("sampled Newton", Problem(X, y), start=start).n_iter < 20
+
+
+@pytest.mark.parametrize("n_rows", [120, 3000])  # separable, and not
+def test_the_forecast_on_a_coarse_ridge_path_beats_the_last_model(n_rows):
+    X, y = make_clusters(n_rows, 20, 3)
+    problem = Problem(X if n_rows > 200 else X + 3 * np.eye(20)[y], y)
+    alphas = np.geomspace(1e6, 1e-5, 12)
+    models = [
+        (fit.coef, fit.intercept)
+        for fit in (solve_problem(replace(problem, alpha=a), tol=1e-8) for a in alphas)
+    ]
+    for place in 2, 11:
+        guess = forecast(list(zip(alphas[:place], models[:place], strict=True))[-3:], alphas[place], 0.0)
+        assert (
+            np.abs(guess[0] - models[place][0]).sum()
+            < 0.3 * np.abs(models[place - 1][0] - models[place][0]).sum()
+        )

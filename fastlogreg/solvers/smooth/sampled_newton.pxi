@@ -34,21 +34,25 @@ cdef class SampledNewton(Method):
         self.history.capacity = 3
         self.spread = (covariance.matrix.diagonal() / descent.penalty.l2[:exact.n_coefs:exact.n_outputs]).sum()
 
-    cdef bint begin(self) except -1:
-        """Sample at the descent's point, unless a fit before it on a path has. Return False if float32 overflows."""
+    cdef bint begin(self, ndarray guess) except -1:
+        """Start at the descent's point, a good guess or the null model. Return False if float32 overflows."""
         cdef Descent descent = self.descent
         cdef Approximation approximation = self.approximation
-        cdef ndarray start = null_point(descent) if descent.point is None else descent.point
+        cdef ndarray start = guess if descent.point is None else descent.point
+        cdef bint cold = start is None
         if not 0 < self.spread < INFINITY:
             return False
-        if descent.point is None or approximation.point is None:
-            self.set_thresholds(self.exact.loss.class_totals(), descent.blend > 0)
-            approximation.evaluate(start, descent.blend / 2)
-        if not all_finite(data(approximation.means), self.exact.n_coefs) or not isfinite(approximation.value):
+        start = null_point(descent) if cold else start
+        known = not cold and approximation.point is not None  # from the fit before this one on a path
+        self.set_thresholds(approximation.totals if known else self.exact.loss.class_totals(), cold)
+        cdef double value = approximation.evaluate(start, descent.blend / 2) + descent.penalty.value(start)
+        if not all_finite(data(approximation.means), self.exact.n_coefs) or not isfinite(value):
             return False
-        if descent.point is None:
-            descent.point, descent.value = start, approximation.value
-            descent.gradient = descent.penalty.add_ridge(approximation.gradient, start)
+        if descent.point is None and not (cold or value <= 1.001 * null_entropy(self.exact.loss)):
+            descent.blend = BLEND
+            return self.begin(None)
+        descent.point, descent.value = start, value
+        descent.gradient = descent.penalty.add_ridge(approximation.gradient, start)
         self.preconditioner.update(approximation.totals, approximation.means)
         self.measure = self.ridge_bound(descent.gradient)
         return True
@@ -74,6 +78,8 @@ cdef class SampledNewton(Method):
     cdef int step(self) except -1:
         cdef Descent descent = self.descent
         cdef Approximation approximation = self.approximation
+        if not descent.steps and descent.judge(self.measure / 2):  # a start that is good enough already
+            return 0
         cdef ndarray point = descent.point, gradient = descent.gradient
         cdef ndarray step = self.history.completed(self.conjugate_gradients(self.history.reduced(gradient)))
         cdef double decrease = dot(descent.gradient, step) / 2, before = self.measure
