@@ -27,8 +27,8 @@ def forecast(recent: list[tuple[float, Model]], alpha: float, l1_ratio: float) -
 def _ridge_reach(recent: list[tuple[float, Model]], alpha: float) -> float:
     """The next step of a coarse grid, as a multiple of the last.
 
-    Under a strong ridge the coefficients grow as 1 / alpha. Under a weak one they grow as log(1 / alpha) if the
-    classes are separable, and otherwise settle. So the steps are taken to shrink as they last did.
+    Under a strong ridge the coefficients grow as 1 / alpha. Under a weak one they grow as log(1 / alpha) if
+    the classes are separable, and otherwise settle. So the steps are taken to shrink as they last did.
     """
     alphas, coefs = [strength for strength, _ in recent], [model[0] for _, model in recent]
     if _size(coefs[-1]) > _size(coefs[-2]) * (alphas[-2] / alphas[-1]) ** 0.9:
