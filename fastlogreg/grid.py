@@ -22,6 +22,7 @@ def default_grid(
     objective: Objective, options: Options, l1_ratio: float, count: int, eps: float | None
 ) -> tuple[np.ndarray, Model]:
     """Logarithmically spaced strengths, and the empty model. `eps` is the last over the first, if given."""
+    options = options.resolved(objective)
     empty, strongest = empty_model(objective, options)
     first = (strongest or 1.0) / max(l1_ratio, _LEAST_RATIO)
     if eps is None:
@@ -46,10 +47,10 @@ def _last_strength(
     )
     fine = replace(loose, tol=_FINE_TOL)
     empty_loss = _loss(objective, model)
-    curvatures, factor, total = _column_curvatures(objective, options)
-    released = min(_releasing_strength(curvatures, factor, total, l1_ratio), alpha / _STEP)
+    curvatures, factors, total = _column_curvatures(objective, options)
+    released = min(_releasing_strength(curvatures, factors, total, l1_ratio), alpha / _STEP)
     finest = _FINEST_FLOAT32_SPREAD if options.single_precision else _FINEST_SPREAD
-    weakest = _releasing_strength(curvatures * finest**2, factor, total, l1_ratio)
+    weakest = _releasing_strength(curvatures * finest**2, factors, total, l1_ratio)
     weakest = max(min(weakest, released / _STEP), np.finfo(float).tiny)
     losses: dict[float, float] = {}  # of the trials at which every column is released
     least_loss = slack = 0.0
@@ -80,7 +81,7 @@ def _loss(objective: Objective, model: Model) -> float:
 
 
 def _column_curvatures(objective: Objective, options: Options) -> tuple[np.ndarray, np.ndarray, float]:
-    """At the last evaluation, h and f of each penalised column that varies, and T (see below)."""
+    """At the last evaluation, h and both f of each penalised column that varies, and T (see below)."""
     shift = objective.shift() if objective.fit_intercept else None
     firsts, seconds, totals = objective.moments(shift)
     firsts, seconds = (sums.reshape(objective.n_features, -1).sum(axis=1) for sums in (firsts, seconds))
@@ -88,14 +89,15 @@ def _column_curvatures(objective: Objective, options: Options) -> tuple[np.ndarr
     with np.errstate(all="ignore"):
         curvatures = seconds - firsts * (firsts / total) if objective.fit_intercept else seconds
     factor = np.ones(objective.n_features) if options.factor is None else options.factor
+    factors = np.stack([factor if options.l1_factor is None else options.l1_factor, factor])
     counted = (factor > 0) & (curvatures > _FINEST_SPREAD**2 * np.abs(seconds))
-    return curvatures[counted], factor[counted], abs(total)
+    return curvatures[counted], factors[:, counted], abs(total)
 
 
-def _releasing_strength(curvatures: np.ndarray, factor: np.ndarray, total: float, l1_ratio: float) -> float:
+def _releasing_strength(curvatures: np.ndarray, factors: np.ndarray, total: float, l1_ratio: float) -> float:
     """The strength below which the penalty hardly holds back any one column, whatever its units.
 
-    Let c_i be row i's curvature, T their sum, h_j = sum_i c_i (x_ij - mean_j)^2, f_j the penalty factor and
+    Let c_i be row i's curvature, T their sum, h_j = sum_i c_i (x_ij - mean_j)^2, f_j the term's factor and
     r the L1 ratio. A coordinate's update (Friedman, Hastie and Tibshirani 2010, "Regularization paths for
     generalized linear models via coordinate descent") moves w_j towards zero by alpha r f_j / h_j, which is
     alpha r f_j / sqrt(h_j T) in log-odds per standard deviation, and shrinks it by a share of about
@@ -104,4 +106,4 @@ def _releasing_strength(curvatures: np.ndarray, factor: np.ndarray, total: float
     with np.errstate(all="ignore"):
         lasso = l1_ratio / (_LASSO_SHIFT * np.sqrt(curvatures) * np.sqrt(total))
         ridge = (1 - l1_ratio) / (_RIDGE_SHRINKAGE * curvatures)
-        return float(1 / np.nanmax(factor * (lasso + ridge), initial=0.0))
+        return float(1 / np.nanmax(factors[0] * lasso + factors[1] * ridge, initial=0.0))

@@ -1,41 +1,28 @@
 """Fits of one objective: at one penalty strength, or along a warm-started sequence of them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fastlogreg.forecast import Model, forecast
 from fastlogreg.objective import Objective, Penalty
+from fastlogreg.options import Options
 from fastlogreg.solvers import Reduction, Solution, merged, pruned, solve
 
 Monitor = Callable[[Solution], bool]
-
-
-@dataclass(slots=True)
-class Options:
-    """What stays the same from one strength to the next, named as in `Penalty` and `solve`."""
-
-    solver: str
-    tol: float
-    max_iter: int
-    seed: int = 0
-    intercept_scaling: float | None = None
-    single_precision: bool = False
-    factor: np.ndarray | None = None
-    lower: np.ndarray | None = None
-    upper: np.ndarray | None = None
 
 
 def with_fewer_columns(
     objective: Objective, options: Options, alpha: float, l1_ratio: float
 ) -> Reduction | None:
     """An equivalent problem on a copy of a sparse X with far fewer columns, or None."""
-    per_feature = options.factor, options.lower, options.upper
+    options = options.resolved(objective)
+    per_feature = options.lasso_factor(), options.lower, options.upper
     is_ridge = alpha and not l1_ratio and all(values is None for values in per_feature)
     # Spreading a merged coefficient would round a float32 result again, after its proof.
     smaller = merged(objective) if is_ridge and not options.single_precision else None
-    return smaller or pruned(objective, alpha * l1_ratio, *per_feature)
+    threshold = alpha * l1_ratio if options.groups is None else 0  # a group brings in all of its columns
+    return smaller or pruned(objective, threshold, *per_feature)
 
 
 def fit_point(
@@ -47,16 +34,13 @@ def fit_point(
     monitor: Monitor | None = None,
 ) -> Solution:
     """Minimise the objective plus the penalty of one strength."""
+    options = options.resolved(objective)
     smaller = with_fewer_columns(objective, options, alpha, l1_ratio)
     if smaller is None or not options.max_iter:
         return _solve(objective, options, alpha, l1_ratio, start, monitor)
-    factor, lower, upper = (
-        None if values is None else values[smaller.features]
-        for values in (options.factor, options.lower, options.upper)
-    )
     return _solve(
         smaller.objective,
-        replace(options, factor=factor, lower=lower, upper=upper),
+        options.of_features(smaller.features),
         alpha,
         l1_ratio,
         start and smaller.down(start),
@@ -72,9 +56,7 @@ def _solve(
     start: Model | None,
     monitor: Monitor | None,
 ) -> Solution:
-    penalty = Penalty(
-        objective, alpha, l1_ratio, options.factor, options.lower, options.upper, options.intercept_scaling
-    )
+    penalty = options.penalty(objective, alpha, l1_ratio)
     settings = options.solver, options.tol, options.max_iter, start, options.seed, monitor
     try:
         return solve(objective, penalty, *settings, options.single_precision)
@@ -113,10 +95,11 @@ def empty_model(objective: Objective, options: Options) -> tuple[Model, float]:
     With the penalised coefficients held at zero and the rest fitted, let g be the loss gradient. Zero is
     optimal for coefficient j while alpha * factor_j >= |g_j|, where a bound at zero cancels the pull
     in its direction (Friedman, Hastie and Tibshirani 2010, "Regularization paths for generalized linear
-    models via coordinate descent", section 2.5).
+    models via coordinate descent", section 2.5). For a group, the norm of g_j / factor_j counts.
     """
-    ones = np.ones(objective.n_features)
-    factor = ones if options.factor is None else options.factor
+    ones, options = np.ones(objective.n_features), options.resolved(objective)
+    factor = options.lasso_factor()
+    factor = ones if factor is None else factor
     lower = -np.inf * ones if options.lower is None else options.lower
     upper = np.inf * ones if options.upper is None else options.upper
     penalised, nearest_zero = factor > 0, np.clip(0.0, lower, upper)
@@ -125,6 +108,10 @@ def empty_model(objective: Objective, options: Options) -> tuple[Model, float]:
 
     gradient = objective.loss_and_gradient(solution.coef, solution.intercept)[1]
     pull = np.maximum(-gradient * (upper > 0), gradient * (lower < 0)).max(axis=0)
-    alpha = (pull[penalised] / factor[penalised]).max(initial=0.0)
+    strengths = pull[penalised] / factor[penalised]
+    if options.groups is not None:
+        squares = ((gradient[:, penalised] / factor[penalised]) ** 2).sum(axis=0)
+        strengths = np.sqrt(np.bincount(options.groups[penalised], squares))
+    alpha = strengths.max(initial=0.0)
     # The margin keeps rounding error from letting the first feature in.
     return (solution.coef, solution.intercept), float(alpha) * (1 + 1e-9)

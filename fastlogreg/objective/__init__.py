@@ -3,6 +3,7 @@
 from fastlogreg.objective._objective import (
     BinaryLoss,
     ChunkedObjective,
+    GroupPenalty,
     Objective,
     OrdinalLoss,
     Penalty,
@@ -14,6 +15,7 @@ from fastlogreg.objective._objective import (
 __all__ = [
     "BinaryLoss",
     "ChunkedObjective",
+    "GroupPenalty",
     "Objective",
     "OrdinalLoss",
     "Penalty",

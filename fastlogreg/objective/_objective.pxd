@@ -80,6 +80,7 @@ cdef class Objective:
     cdef ndarray sweep_with(self, ndarray vector, bint product)
     cdef ndarray weighted_gram(self, ndarray weights, double rows, ndarray features, ndarray shift)
     cdef ndarray column_norms(self)
+    cpdef tuple weighted_moments(self, ndarray shift)
     cdef ndarray weighted_norms(self)
     cdef ndarray curvatures(self)
     cdef ndarray per_coefficient(self, ndarray per_feature)
@@ -124,6 +125,7 @@ cdef struct PenaltyTable:
 cdef class Penalty:
     cdef readonly ndarray l2, l1, lower, upper
     cdef readonly bint smooth, free_intercept, absent, uniform, bounded
+    cdef ndarray groups, radial
 
     cdef double value(self, ndarray parameters) noexcept
     cdef ndarray add_ridge(self, ndarray gradient, ndarray parameters)
@@ -134,6 +136,19 @@ cdef class Penalty:
     cdef ndarray unpenalised(self, Py_ssize_t step)
     cdef void balance(self, ndarray parameters, Py_ssize_t outputs, double negligible=*) noexcept
     cdef void clip(self, ndarray parameters) noexcept
+
+
+cdef class GroupPenalty(Penalty):
+    cdef ndarray thresholds
+    cdef Py_ssize_t n_groups
+
+    cdef ndarray sums(self, ndarray left, ndarray right)
+    cdef ndarray norms(self, ndarray parameters)
+    cdef ndarray pulls(self, ndarray slopes)
+    cdef ndarray in_use(self, ndarray parameters)
+    cdef Penalty expanded_at(self, ndarray parameters)
+    cdef ndarray proximal(self, ndarray pulls, ndarray curvatures)
+    cdef double fenchel_gap(self, ndarray parameters, ndarray duals) except? -1
 
 
 cdef inline double shrink(double value, double threshold, double lower, double upper) noexcept nogil:

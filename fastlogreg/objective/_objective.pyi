@@ -55,6 +55,7 @@ class Objective:
     def output_gram(
         self, output: int, features: np.ndarray, rows: float, shift: np.ndarray | None
     ) -> np.ndarray: ...
+    def weighted_moments(self, shift: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
     def moments(self, shift: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
     def shift(self) -> np.ndarray: ...
     def take_rows(self, rows: slice | np.ndarray) -> Objective: ...
@@ -89,6 +90,18 @@ class Penalty:
         lower: np.ndarray | None = None,
         upper: np.ndarray | None = None,
         intercept_scaling: float | None = None,
+        l1_factor: np.ndarray | None = None,
+    ) -> None: ...
+
+class GroupPenalty(Penalty):
+    def __init__(
+        self,
+        objective: Objective,
+        alpha: float,
+        l1_ratio: float,
+        factor: np.ndarray | None,
+        l1_factor: np.ndarray | None,
+        groups: np.ndarray,
     ) -> None: ...
 
 def predict(

@@ -80,6 +80,9 @@ cdef class ChunkedObjective(Objective):
     cpdef tuple moments(self, ndarray shift):
         return tuple([as_vector(sums) for sums in self.ask(chunk_moments, (shift,))])
 
+    cpdef tuple weighted_moments(self, ndarray shift):
+        return tuple([as_vector(sums) for sums in self.total(partial(chunk_weighted_moments, shift), combine)])
+
     cdef double hessian_cost(self, double rows, double features, double terms) noexcept:
         if self.known_hessian is not None:
             return 0
@@ -135,3 +138,7 @@ def chunk_gram(Objective objective not None, Py_ssize_t output, features, double
 
 def chunk_moments(Objective objective not None, shift):
     return list(objective.moments(as_vector(shift)))
+
+
+def chunk_weighted_moments(shift, Objective objective not None):
+    return list(objective.weighted_moments(as_vector(shift)))

@@ -250,12 +250,16 @@ cdef class Objective:
         self.evaluate(origin)
         return np.sqrt(self.moments(None)[1])
 
+    cpdef tuple weighted_moments(self, ndarray shift):
+        """As `moments`, for one output, with the rows' weights in place of their curvature."""
+        cdef Objective single = Objective(self.design, BinaryLoss(zeros(self.loss.n_rows), self.loss.weights))
+        single.state = full(self.loss.n_rows, 1) if self.loss.weights is None else self.loss.weights
+        return single.moments(shift)
+
     cdef ndarray weighted_norms(self):
         """Each column's norm under the rows' weights, and then that of the intercept's column."""
-        cdef Objective single
         if "norms" not in self.cache:
-            single = Objective(self.design, BinaryLoss(zeros(self.loss.n_rows), self.loss.weights))
-            self.cache["norms"] = np.append(2 * single.column_norms(), sqrt(self.loss.class_totals().sum()))
+            self.cache["norms"] = np.sqrt(np.concatenate(self.weighted_moments(None)[1:]))
         return self.cache["norms"]
 
     cdef ndarray curvatures(self):

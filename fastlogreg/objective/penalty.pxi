@@ -20,10 +20,12 @@ cdef class Penalty:
     Solvers read l2, the curvature of the smooth part. For the rest they use `term_at` and the functions of a term.
 
     With `intercept_scaling`, as in LIBLINEAR, intercept / intercept_scaling is penalised like a coefficient.
+    `l1_factor` replaces `factor` in the L1 term. If there is a `radial` vector, the Hessian is diag(l2) less the outer
+    product of each of the `groups`' parts of it.
     """
 
     def __init__(self, Objective objective not None, double alpha, double l1_ratio=0.0, factor=None, lower=None,
-                 upper=None, intercept_scaling=None):
+                 upper=None, intercept_scaling=None, l1_factor=None):
         cdef double l1 = alpha * l1_ratio, l2 = alpha * (1 - l1_ratio)
         cdef double share = 0 if intercept_scaling is None else 1 / intercept_scaling
         self.absent = (alpha == 0 or factor is not None and not factor.any()) and lower is None and upper is None
@@ -33,7 +35,7 @@ cdef class Penalty:
         self.smooth = l1 == 0 and not self.bounded
         self.l2 = per_parameter(objective, factor, l2, l2, l2 * share * share)
         if not self.smooth:
-            self.l1 = per_parameter(objective, factor, l1, l1, l1 * share)
+            self.l1 = per_parameter(objective, factor if l1_factor is None else l1_factor, l1, l1, l1 * share)
             self.lower = per_parameter(objective, lower, 1, -INFINITY, -INFINITY)
             self.upper = per_parameter(objective, upper, 1, INFINITY, INFINITY)
 

@@ -12,8 +12,8 @@ from numpy cimport ndarray
 from fastlogreg.kernels.table cimport Ascent, Column, Lines, MOST_GROUPS, PADDING, Response, SparseLines, Steps
 from fastlogreg.matrix._matrix cimport Codes, ColumnStore, Design, Fields, Nest, RowBlock, as_design, panel_cost
 from fastlogreg.objective._objective cimport (
-    Approximation, Loss, Objective, Penalty, PenaltyTable, PenaltyTerm, can_approximate, fenchel_gap, is_smooth_at,
-    next_edge, proximal, shrink, slope_towards, table_of, term_at, violation,
+    Approximation, GroupPenalty, Loss, Objective, Penalty, PenaltyTable, PenaltyTerm, can_approximate, fenchel_gap,
+    is_smooth_at, next_edge, proximal, shrink, slope_towards, table_of, term_at, violation,
 )
 from fastlogreg.runtime._runtime cimport (
     DAMPING, Task, add_scaled, all_finite, as_doubles, copy_of, count_fit, data, dot, eliminate, empty, empty_indices,
@@ -64,6 +64,8 @@ include "reductions/row_space.pxi"
 include "fieldwise/levels.pxi"
 include "fieldwise/rows.pxi"
 include "fieldwise/sweeps.pxi"
+include "groups/newton.pxi"
+include "groups/proof.pxi"
 include "choice.pxi"
 include "solution.pxi"
 include "driver.pxi"

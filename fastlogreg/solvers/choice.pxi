@@ -149,6 +149,10 @@ cdef bint is_plain(Choice choice) except -1:
     return choice.provable and penalty.uniform and choice.descent.objective.fit_intercept == penalty.free_intercept
 
 
+def has_groups(Choice choice):
+    return isinstance(choice.descent.penalty, GroupPenalty)
+
+
 def needs_care(Choice choice):
     if choice.route == "careful Newton" or choice.proof_failed:
         return True
@@ -238,6 +242,10 @@ def is_any(Choice choice):
     return True
 
 
+def start_groups(Choice choice):
+    return GroupNewton(choice.placed())
+
+
 def start_careful_newton(Choice choice):
     return CarefulNewton(choice.descent, solve_without_proof)
 
@@ -303,6 +311,7 @@ def start_proximal_newton(Choice choice):
 
 ROUTES = [
     # name                  whether it suits      the method, or None if it turns out not to
+    ("groups",              has_groups,           start_groups),
     ("careful Newton",      needs_care,           start_careful_newton),
     ("fields",              suits_fields,         start_fields),
     ("dual ascent",         suits_dual_ascent,    start_dual_ascent),

@@ -26,7 +26,7 @@ cdef Solution minimise(Objective objective, Penalty penalty, str solver, double 
     cdef bint provable = objective.loss.lightest_weight() > 0
     cdef double promise = tol * tol * (0.9 if single_precision else 1)  # the rest is for rounding the result
     cdef Descent descent = Descent(objective, penalty, promise, 0 if polish else promise / (2.5 if provable else 100))
-    cdef Prover prover = Prover(descent)
+    cdef Prover prover = (GroupProver if isinstance(penalty, GroupPenalty) else Prover)(descent)
     cdef ndarray guess = None if start is None else feasible(descent, objective.flatten(start[0], start[1]))
     cdef Py_ssize_t n_iter = 0, limit = min(max_iter, 2**31 - 1)
     if limit == 0 or has_one_class(descent):

@@ -72,6 +72,8 @@ cdef Solution conclusion(Prover prover, str solver, Py_ssize_t n_iter, bint sing
 cdef double gap_from_ahead(Descent descent) except? -1:
     """If it is cheap, bound an unfinished fit's gap by proving a better point. Far from the optimum that is tighter."""
     cdef Descent ahead = Descent(descent.objective, descent.penalty, 1e-8, 1e-9)
+    if isinstance(descent.penalty, GroupPenalty):  # careful steps know only a penalty on single coefficients
+        return INFINITY
     if not 5 * system_cost(descent, face_of(descent, full(descent.objective.n_features, 1))) < 1e6 + descent.spent:
         return INFINITY
     ahead.start_at(descent.point)

@@ -14,17 +14,6 @@
 cdef double FORGIVEN = 1e-14  # a change in a column, relative to its norm, that counts as rounding error
 
 
-cdef Certificate certify(Descent descent, ndarray face, Py_ssize_t step, bint thorough):
-    """Bound F - F* at the descent's point, from the curvature of every `step`-th row in the parameters `face`.
-
-    The face must hold every free intercept. A `thorough` proof takes a few more passes to allow for rounding error.
-    """
-    cdef Certificate certificate = Certificate.__new__(Certificate)
-    certificate.descent = descent
-    certificate.gap = certificate.total(certificate.correct(face, step, thorough))
-    return certificate
-
-
 cdef class Certificate:
     """`gap` is the bound, and `duals` is v.
 
@@ -37,6 +26,14 @@ cdef class Certificate:
     cdef ndarray duals, offenders
     cdef double gap, violation
     cdef bint delicate  # it took some slope for rounding error, or may have
+
+    cdef Certificate completed(self, ndarray face, Py_ssize_t step, bint thorough):
+        """Bound F - F* at the descent's point, from the curvature of every `step`-th row in the parameters `face`.
+
+        The face must hold every free intercept. A `thorough` proof takes more passes to allow for rounding error.
+        """
+        self.gap = self.total(self.correct(face, step, thorough))
+        return self
 
     cdef double correct(self, ndarray face, Py_ssize_t step, bint thorough) except? -1:
         """Set `duals`. Return a bound on the sum of divergences, or infinity if q may leave [0, 1]."""
@@ -107,16 +104,36 @@ cdef class Certificate:
                     terms += fenchel_gap(term_at(table, i), point[i], share * duals[i])
         return share * divergence + (1 - share) * max(objective.value, 0) + terms + other
 
-    cdef double total(self, double divergence) except? -1:
-        """The best bound. v must shrink if it exceeds a pure L1 term's threshold, and should if w is far off."""
+    cdef double largest_share(self) except? -1:
+        """Of v, that exceeds no pure L1 term's threshold. This also finds the `violation` and the `offenders`."""
         cdef Descent descent = self.descent
         cdef Objective objective = descent.objective
         cdef const double* point = data(descent.point)
         cdef const double* duals = data(self.duals)
-        cdef double share = 1, bound, better
+        cdef double share = 1
         cdef vector[Py_ssize_t] offenders
         cdef PenaltyTable table = table_of(descent.penalty)
         cdef PenaltyTerm term
+        cdef Py_ssize_t i
+        if descent.penalty.smooth:
+            return 1
+        for i in range(objective.size if objective.fit_intercept else objective.n_coefs):
+            if (point[i] == 0) & (fabs(duals[i]) <= table.l1[i]) or table.l2[i]:
+                continue
+            term = term_at(table, i)
+            if term.l1:
+                self.violation = max(self.violation, fabs(violation(term, point[i], -duals[i])) / term.l1)
+            if fenchel_gap(term, point[i], duals[i]) == INFINITY:
+                offenders.push_back(i)
+                share = min(share, (1 - 1e-15) * term.l1 / fabs(duals[i]))
+        if offenders.size():
+            self.offenders = np.array(offenders, np.intp)
+        return share
+
+    cdef double total(self, double divergence) except? -1:
+        """The best bound. v must shrink to its `largest_share`, and should shrink further if w is far off."""
+        cdef Descent descent = self.descent
+        cdef Objective objective = descent.objective
         cdef Py_ssize_t i
         if divergence == INFINITY:
             self.violation = INFINITY
@@ -125,19 +142,7 @@ cdef class Certificate:
             if is_absent(objective, i):  # q gives the class nothing, which costs the sum of its probabilities
                 divergence += data(objective.gradient)[objective.n_coefs + i]
                 self.duals[i::objective.n_outputs] = 0
-        if not descent.penalty.smooth:
-            for i in range(objective.size if objective.fit_intercept else objective.n_coefs):
-                if (point[i] == 0) & (fabs(duals[i]) <= table.l1[i]) or table.l2[i]:
-                    continue
-                term = term_at(table, i)
-                if term.l1:
-                    self.violation = max(self.violation, fabs(violation(term, point[i], -duals[i])) / term.l1)
-                if fenchel_gap(term, point[i], duals[i]) == INFINITY:
-                    offenders.push_back(i)
-                    share = min(share, (1 - 1e-15) * term.l1 / fabs(duals[i]))
-        if offenders.size():
-            self.offenders = np.array(offenders, np.intp)
-        bound = self.bound(divergence, share)
+        cdef double share = self.largest_share(), bound = self.bound(divergence, share), better
         while descent.value / 2 < bound < INFINITY:
             share /= 4
             better = self.bound(divergence, share)

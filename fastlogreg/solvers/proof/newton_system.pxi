@@ -25,6 +25,15 @@ cdef Py_ssize_t n_present(Objective objective) noexcept:
     return count
 
 
+cdef void subtract_radial(ndarray matrix, ndarray radial, ndarray groups) noexcept:
+    """Take the outer product of each group's part of `radial` from the upper triangle."""
+    cdef Py_ssize_t a, b
+    for a in range(length(radial)):
+        for b in range(a, length(radial)):
+            if index_data(groups)[a] == index_data(groups)[b]:
+                data(matrix)[a * row_stride(matrix) + b] -= data(radial)[a] * data(radial)[b]
+
+
 cdef NewtonSystem solved_system(Objective curvature, Descent descent, ndarray face, bint thorough, double small):
     """Solve on the face, leaving out any parameters that are blocked, unless the step's energy is `small` anyway."""
     cdef NewtonSystem system
@@ -50,6 +59,7 @@ cdef class NewtonSystem:
     cdef Objective curvature
     cdef Descent descent
     cdef ndarray face, unknowns, places, centres, matrix, factor, sizes
+    cdef ndarray radial, groups  # the penalty's, over the face
     cdef vector[Py_ssize_t] complete, weak
     cdef Py_ssize_t n_present
     cdef list found
@@ -64,6 +74,9 @@ cdef class NewtonSystem:
         if thorough and descent.penalty.free_intercept:
             curvature.recentre()
         self.choose_unknowns(thorough)
+        if descent.penalty.radial is not None:
+            self.radial, self.groups = descent.penalty.radial[face], descent.penalty.groups[face]
+            self.remove_means(data(self.radial))
         self.form()
         if self.weak.size() and not thorough and descent.penalty.free_intercept and curvature.recentre():
             self.form()
@@ -137,6 +150,8 @@ cdef class NewtonSystem:
             for b in range(a, end):
                 for c in range(b, end):
                     data(self.matrix)[b * row_stride(self.matrix) + c] -= ridge
+        if self.radial is not None:
+            subtract_radial(self.matrix, self.radial[self.places], self.groups[self.places])
         self.factor = new_matrix(count, count)
         memcpy(data(self.factor), data(self.matrix), count * row_stride(self.matrix) * sizeof(double))
         factorise_with(self.factor, floors, True, objective.design.threads_for(factor_cost(count)))
@@ -163,6 +178,8 @@ cdef class NewtonSystem:
             i = index_data(self.face)[a]
             data(slopes)[a] = data(self.descent.penalty.l2)[i] * data(step)[i]
         self.remove_means(data(slopes))
+        if self.radial is not None:
+            slopes -= self.radial * np.bincount(self.groups, self.radial * step[self.face])[self.groups]
         return slopes
 
     cdef ndarray spread(self, ndarray values):

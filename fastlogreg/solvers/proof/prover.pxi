@@ -67,14 +67,25 @@ cdef class Prover:
         descent.tighten(min(1.2 * shortfall, 5 * sqrt(shortfall), 1e4 if cost > 8 * unit else 10))
         return True
 
+    cdef Certificate certify(self, ndarray face, Py_ssize_t step):
+        cdef Certificate certificate = Certificate.__new__(Certificate)
+        certificate.descent = self.subject
+        return certificate.completed(face, step, self.failures > 0)
+
+    cdef list faces(self):
+        """Those worth trying for a fit that has ended early."""
+        cdef Descent descent = self.descent
+        cdef list choices = [full(descent.objective.n_features, 1), Terms(descent, True).infinite]
+        return [face_of(descent, chosen) for chosen in choices]
+
     cdef int prove(self, ndarray face, Py_ssize_t step) except -1:
         cdef Descent descent = self.descent, subject = self.subject
         if self.failures and subject.penalty.free_intercept:
             subject.objective.recentre()
-        cdef Certificate certificate = certify(subject, face, step, self.failures > 0)
+        cdef Certificate certificate = self.certify(face, step)
         cdef double allowed = descent.promise * fabs(descent.value)
         if certificate.gap > allowed and certificate.offenders is not None and length(certificate.offenders) <= FEW:
-            certificate = certify(subject, np.union1d(face, certificate.offenders), step, self.failures > 0)
+            certificate = self.certify(np.union1d(face, certificate.offenders), step)
         cdef double strength = subject.objective.loss.barrier, gap = max(certificate.gap, 0)
         if strength:  # F* is at least (the subject's minimum) / (1 + strength)
             gap = (gap + descent.value - subject.value + strength * descent.value) / (1 + strength)
@@ -92,10 +103,7 @@ cdef class Prover:
         cdef Certificate earlier = self.certificate
         self.subject, self.failures = descent, 0
         descent.promise = max(promise, 10 * min(descent.estimate, 0.1))
-        cdef Terms terms = Terms(descent, True)
-        cdef list choices = [full(descent.objective.n_features, 1), terms.infinite]
-        for chosen in choices:
-            face = face_of(descent, chosen)
+        for face in self.faces():
             if system_cost(descent, face) <= 1e6 + descent.spent + 4 * descent.objective.pass_cost():
                 self.prove(face, 1)
                 best = min(best, self.gap)

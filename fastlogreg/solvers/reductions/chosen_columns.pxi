@@ -12,6 +12,9 @@ cdef class ChosenColumns(Reduction):
         self.objective = whole.on_design(whole.design.take_columns(features))
         self.features, self.n_features = features, whole.n_features
 
+    cdef Penalty reduced_penalty(self, Descent whole):
+        return whole.penalty.derived(whole.objective.indices_of(self.features), 1)
+
     cpdef tuple down(self, tuple model):
         return model[0][:, self.features], model[1]
 
