@@ -10,8 +10,10 @@ from fastlogreg.estimators.fractional import FractionalLogisticRegression
 from fastlogreg.estimators.functions import logistic_path, loss_and_gradient
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.ordinal import OrdinalLogisticRegression
+from fastlogreg.export.scikit_learn import to_sklearn
 from fastlogreg.inference import hosmer_lemeshow, summary
 from fastlogreg.inputs import backend
+from fastlogreg.patch import patch_sklearn, unpatch_sklearn
 
 backend.dask = partial(import_module, "fastlogreg.dask")
 
@@ -24,6 +26,9 @@ __all__ = [
     "hosmer_lemeshow",
     "logistic_path",
     "loss_and_gradient",
+    "patch_sklearn",
     "show_versions",
     "summary",
+    "to_sklearn",
+    "unpatch_sklearn",
 ]

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import linear_model
+from sklearn.linear_model._logistic import LogisticRegression as ScikitLogisticRegression
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import _raise_for_params
 
@@ -23,7 +23,7 @@ from fastlogreg.path import Model, Monitor
 from fastlogreg.solvers import Solution
 
 
-class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.LogisticRegression):
+class LogisticRegression(PredictionMixin, VersionStampMixin, ScikitLogisticRegression):
     """Logistic regression, fitted to its optimum: a drop-in for scikit-learn's class.
 
     With s the sample weight times the class weight, r the L1 ratio and f the penalty factor, it minimises::
@@ -231,11 +231,11 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, linear_model.Logist
         self : object
             The estimator.
         """
-        return super(linear_model.LogisticRegression, self).set_callbacks(*callbacks)
+        return super(ScikitLogisticRegression, self).set_callbacks(*callbacks)
 
     def __sklearn_tags__(self) -> Tags:
         # Skip the parent class, which claims the array API and denies liblinear more than two classes.
-        tags = super(linear_model.LogisticRegression, self).__sklearn_tags__()
+        tags = super(ScikitLogisticRegression, self).__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 

@@ -134,15 +134,20 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         self.thresholds_ = edges[np.cumsum(outcome.weighed)[:-1]]
         self.classes_, self.categories_ = outcome.classes, outcome.ordered
 
-    def _log_probabilities(self, X: Any, offset: ArrayLike | None) -> tuple[np.ndarray, np.dtype]:
-        """Between thresholds a < b, P = sigmoid(b - z) sigmoid(z - a) (1 - exp(a - b)): nothing cancels."""
-        scores, dtype = self._scores(X, offset)
+    def _class_limits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each of `classes_`, the thresholds a < b around it, and log(1 - exp(a - b))."""
         edges = np.concatenate([[-np.inf], self.thresholds_, [np.inf]])
         ranks = np.array(list(map(self.categories_.tolist().index, self.classes_.tolist())))
         lower, upper = edges[ranks], edges[ranks + 1]
+        return lower, upper, np.log(np.maximum(-np.expm1(lower - upper), np.finfo(float).tiny))
+
+    def _log_probabilities(self, X: Any, offset: ArrayLike | None) -> tuple[np.ndarray, np.dtype]:
+        """Between thresholds a < b, P = sigmoid(b - z) sigmoid(z - a) (1 - exp(a - b)): nothing cancels."""
+        scores, dtype = self._scores(X, offset)
+        lower, upper, log_widths = self._class_limits()
         logs = log_expit(upper - scores[:, None])
         logs += log_expit(scores[:, None] - lower)
-        logs += np.log(np.maximum(-np.expm1(lower - upper), np.finfo(float).tiny))
+        logs += log_widths
         return logs, dtype
 
     def predict_log_proba(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""Fitted models in formats that other runtimes read. Each format needs its own extra."""
+"""Fitted models in formats that other runtimes read."""

@@ -1,52 +1,92 @@
 """ONNX export, on its own or through skl2onnx. It needs the ``onnx`` extra."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import count
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
 
-from fastlogreg import LogisticRegression, LogisticRegressionCV, __version__
-from fastlogreg.inputs.parameters import BINARY, MIRRORED, ONE_VS_REST
-from fastlogreg.inputs.validation import read_fitted_model
+from fastlogreg import (
+    FractionalLogisticRegression,
+    LogisticRegression,
+    LogisticRegressionCV,
+    OrdinalLogisticRegression,
+    __version__,
+)
+from fastlogreg.inputs.parameters import BINARY, ONE_VS_REST
+from fastlogreg.inputs.validation import read_fitted_model, read_model
+from fastlogreg.path import Model
 
 _OPSET = 13
+_ESTIMATORS = (
+    LogisticRegression, LogisticRegressionCV, OrdinalLogisticRegression, FractionalLogisticRegression,
+)  # fmt: skip
 
 
-def to_onnx(model: LogisticRegression, dtype: DTypeLike = np.float32) -> ModelProto:
+class _Steps:
+    """The nodes of a graph. Calling it adds one and returns the name of its result."""
+
+    def __init__(self, names: Iterator[str]) -> None:
+        self.nodes: list[NodeProto] = []
+        self._names = names
+
+    def __call__(self, operation: str, *operands: Any, output: str = "", **attributes: Any) -> str:
+        """An operand is the name of a result, or numbers that become a float64 constant."""
+        inputs = [
+            value if isinstance(value, str) else self.constant(np.asarray(value, np.float64))
+            for value in operands
+        ]
+        self.nodes.append(helper.make_node(operation, inputs, [output or next(self._names)], **attributes))
+        return self.nodes[-1].output[0]
+
+    def constant(self, array: np.ndarray) -> str:
+        return self("Constant", value=numpy_helper.from_array(array))
+
+    def log_sigmoid(self, scores: str) -> str:
+        """min(s, 0) - log(1 + exp(-|s|)), which never overflows."""
+        excess = self("Log", self("Add", self("Exp", self("Neg", self("Abs", scores))), 1))
+        return self("Sub", self("Min", scores, 0), excess)
+
+
+def to_onnx(model: Any, dtype: DTypeLike = np.float32) -> ModelProto:
     """Export a fitted estimator.
 
     Parameters
     ----------
-    model : LogisticRegression or LogisticRegressionCV
-        Fitted without an offset.
+    model : estimator
+        Any estimator of this package, fitted without an offset.
     dtype : {numpy.float32, numpy.float64}, default=numpy.float32
-        The type of the input and of the probabilities. The arithmetic is always float64, like the model's.
+        The type of the numbers that go in and come out. The arithmetic is always float64, like the model's.
 
     Returns
     -------
     graph : onnx.ModelProto
-        Its input is "X", and its outputs are "label" (text or int64) and "probabilities".
+        Its input is "X". A classifier's outputs are "label" and "probabilities", and the fractional
+        model's is "prediction", a column.
     """
-    if not isinstance(model, LogisticRegression):
+    if not isinstance(model, _ESTIMATORS):
         raise TypeError(
             f"Expected a fastlogreg estimator, got {type(model)}. See register_converters for pipelines."
         )
     dtype = np.dtype(dtype)
     if dtype not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float32 or float64, got {dtype}.")
-    nodes = _nodes(model, dtype, "X", ("label", "probabilities"), map("step_{}".format, count()))
-
-    def tensor(name: str, kind: np.dtype, *shape: int) -> Any:
-        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(kind), ["rows", *shape])
-
-    labels, n_features = _labels(model), read_fitted_model(model)[0].shape[1]
-    outputs = [tensor("label", labels.dtype), tensor("probabilities", dtype, len(labels))]
-    graph = helper.make_graph(nodes, type(model).__name__, [tensor("X", dtype, n_features)], outputs)
+    step, (coef, intercept) = _Steps(map("step_{}".format, count())), _linear_part(model)
+    inputs, scores = [_tensor("X", dtype, coef.shape[1])], _scores(step, "X", coef, intercept)
+    if is_classifier(model):
+        labels = _labels(model)
+        outputs = [_tensor("label", labels.dtype), _tensor("probabilities", dtype, len(labels))]
+        _classify(step, model, scores, labels, dtype, ["label", "probabilities"])
+    else:
+        outputs = [_tensor("prediction", dtype, 1)]
+        _regress(step, model, scores, dtype, "prediction")
     return helper.make_model_gen_version(
-        graph,
+        helper.make_graph(step.nodes, type(model).__name__, inputs, outputs),
         opset_imports=[helper.make_opsetid("", _OPSET)],
         producer_name="fastlogreg",
         producer_version=__version__,
@@ -56,75 +96,103 @@ def to_onnx(model: LogisticRegression, dtype: DTypeLike = np.float32) -> ModelPr
 def register_converters() -> None:
     """Teach skl2onnx our estimators, so that it can export pipelines that hold them."""
     from skl2onnx import update_registered_converter
-    from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes as output_shapes
+    from skl2onnx.common import shape_calculator
 
     options: dict[str, list] = {name: [True, False] for name in ("nocl", "output_class_labels", "raw_scores")}
     options["zipmap"] = [True, False, "columns"]
-    for estimator in (LogisticRegression, LogisticRegressionCV):
+    for estimator in _ESTIMATORS:
         alias = f"Fastlogreg{estimator.__name__}"
-        update_registered_converter(estimator, alias, output_shapes, _convert, options=options)
+        if is_classifier(estimator()):
+            shapes = shape_calculator.calculate_linear_classifier_output_shapes
+            update_registered_converter(estimator, alias, shapes, _convert, options=options)
+        else:
+            shapes = shape_calculator.calculate_linear_regressor_output_shapes
+            update_registered_converter(estimator, alias, shapes, _convert)
 
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
     from skl2onnx.common.data_types import guess_numpy_type
 
-    model, (label, probabilities) = operator.raw_operator, operator.outputs
-    dtype = np.dtype(np.float64 if guess_numpy_type(probabilities.type) == np.float64 else np.float32)
-    names = (scope.get_unique_variable_name("step") for _ in count())
-    raw_scores = container.get_options(model, {"raw_scores": False})["raw_scores"]
-    outputs = label.full_name, probabilities.full_name
-    for node in _nodes(model, dtype, operator.inputs[0].full_name, outputs, names, raw_scores):
+    model, outputs = operator.raw_operator, [output.full_name for output in operator.outputs]
+    dtype = np.dtype(np.float64 if guess_numpy_type(operator.outputs[-1].type) == np.float64 else np.float32)
+    step = _Steps(scope.get_unique_variable_name("step") for _ in count())
+    scores = _scores(step, operator.inputs[0].full_name, *_linear_part(model))
+    if is_classifier(model):
+        options = container.get_options(model, {"raw_scores": False, "nocl": False})
+        labels = np.arange(len(model.classes_), dtype=np.int64) if options["nocl"] else _labels(model)
+        _classify(step, model, scores, labels, dtype, outputs, options["raw_scores"])
+    else:
+        _regress(step, model, scores, dtype, outputs[0])
+    for node in step.nodes:
         attributes = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
         name = scope.get_unique_operator_name(node.op_type)
         container.add_node(node.op_type, list(node.input), list(node.output), name=name, **attributes)
 
 
-def _labels(model: LogisticRegression) -> np.ndarray:
-    classes = np.asarray(model.classes_)
-    return classes.astype(object if classes.dtype.kind in "OUT" else np.int64)
+def _tensor(name: str, dtype: np.dtype, *shape: int) -> Any:
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), ["rows", *shape])
 
 
-def _nodes(
-    model: LogisticRegression,
-    dtype: np.dtype,
-    features: str,
-    outputs: tuple[str, str],
-    names: Iterator[str],
-    raw_scores: bool = False,
-) -> list[NodeProto]:
-    """The steps from `features` to the label and the probabilities. `names` yields unused names."""
+def _labels(model: Any) -> np.ndarray:
+    """Whole numbers as int64, other numbers as float64, and anything else, such as intervals, as text."""
+    classes = np.asarray(model.classes_).tolist()
+    if not all(isinstance(label, Real) for label in classes):
+        return np.array([label if isinstance(label, bytes) else str(label) for label in classes], object)
+    return np.array(classes, np.int64 if all(label == int(label) for label in classes) else np.float64)
+
+
+def _linear_part(model: Any) -> Model:
+    """The coefficients and intercepts of the scores. A logistic classifier gets a score for every class."""
+    check_is_fitted(model, "coef_")
     if model._needs_offset:
         raise ValueError("A model fitted with an offset cannot be exported: the graph has no input for it.")
+    if isinstance(model, OrdinalLogisticRegression | FractionalLogisticRegression):
+        return read_model(model.coef_, getattr(model, "intercept_", 0.0))
     coef, intercept = read_fitted_model(model)
-    scheme = model._current_scheme(len(coef))
-    if scheme in (BINARY, MIRRORED):
-        coef, intercept = np.concatenate([-coef, coef]), np.concatenate([-intercept, intercept])
-    nodes = []
+    if len(coef) > 1:
+        return coef, intercept
+    return np.concatenate([-coef, coef]), np.concatenate([-intercept, intercept])
 
-    def step(operation: str, *operands: Any, output: str = "", **attributes: Any) -> str:
-        inputs = [
-            value if isinstance(value, str) else constant(np.asarray(value, np.float64)) for value in operands
-        ]
-        nodes.append(helper.make_node(operation, inputs, [output or next(names)], **attributes))
-        return nodes[-1].output[0]
 
-    def constant(array: np.ndarray) -> str:
-        return step("Constant", value=numpy_helper.from_array(array))
-
+def _scores(step: _Steps, features: str, coef: np.ndarray, intercept: np.ndarray) -> str:
     # On uncentred columns such as dates a score is the small difference of large terms, which float32 loses.
-    rows = step("Cast", features, to=TensorProto.DOUBLE)
-    scores = step("Add", step("MatMul", rows, coef.T), intercept)
-    step("Gather", constant(_labels(model)), step("ArgMax", scores, axis=1, keepdims=0), output=outputs[0])
-    result = scores if raw_scores else step("Softmax", _logits(step, scores, scheme), axis=1)
+    return step("Add", step("MatMul", step("Cast", features, to=TensorProto.DOUBLE), coef.T), intercept)
+
+
+def _classify(
+    step: _Steps,
+    model: Any,
+    scores: str,
+    labels: np.ndarray,
+    dtype: np.dtype,
+    outputs: list[str],
+    raw_scores: bool = False,
+) -> None:
+    """Add the label and the probabilities under the names in `outputs`."""
+    if isinstance(model, OrdinalLogisticRegression):
+        logits = scores = _ordinal_logs(step, model, scores)
+    else:
+        logits = scores if raw_scores else _logits(step, scores, model._current_scheme(len(labels)))
+    step("Gather", step.constant(labels), step("ArgMax", scores, axis=1, keepdims=0), output=outputs[0])
+    result = scores if raw_scores else step("Softmax", logits, axis=1)
     step("Cast", result, to=helper.np_dtype_to_tensor_dtype(dtype), output=outputs[1])
-    return nodes
 
 
-def _logits(step: Callable[..., str], scores: str, scheme: str) -> str:
+def _logits(step: _Steps, scores: str, scheme: str) -> str:
     """Numbers whose softmax is the probabilities, from a column of scores per class."""
     if scheme == BINARY:  # softmax(-s/2, s/2) = (sigmoid(-s), sigmoid(s))
         return step("Mul", scores, 0.5)
-    if scheme == ONE_VS_REST:  # log sigmoid(s) = min(s, 0) - log(1 + exp(-|s|))
-        excess = step("Log", step("Add", step("Exp", step("Neg", step("Abs", scores))), 1))
-        return step("Sub", step("Min", scores, 0), excess)
-    return scores
+    return step.log_sigmoid(scores) if scheme == ONE_VS_REST else scores
+
+
+def _ordinal_logs(step: _Steps, model: OrdinalLogisticRegression, scores: str) -> str:
+    """The log of each class's probability, as the estimator computes it."""
+    lower, upper, log_widths = model._class_limits()
+    below, above = step("Sub", upper, scores), step("Sub", scores, lower)
+    return step("Add", step("Add", step.log_sigmoid(below), step.log_sigmoid(above)), log_widths)
+
+
+def _regress(step: _Steps, model: Any, scores: str, dtype: np.dtype, output: str) -> None:
+    low, high = model.target_bounds_
+    stretched = step("Add", step("Mul", step("Exp", step.log_sigmoid(scores)), high - low), low)
+    step("Cast", step("Min", stretched, high), to=helper.np_dtype_to_tensor_dtype(dtype), output=output)

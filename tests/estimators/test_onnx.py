@@ -7,7 +7,7 @@ from samples import both_class_counts, both_estimators, sample
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fastlogreg import LogisticRegression
+from fastlogreg import FractionalLogisticRegression, LogisticRegression, OrdinalLogisticRegression
 
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
 export = pytest.importorskip("fastlogreg.onnx")
@@ -22,7 +22,7 @@ def run(graph, X):
 
 @pytest.fixture
 def skl2onnx():
-    module = pytest.importorskip("skl2onnx", exc_type=ImportError)  # 1.20 fails on scikit-learn 1.10
+    module = pytest.importorskip("skl2onnx", exc_type=ImportError)
     export.register_converters()
     return module
 
@@ -40,6 +40,25 @@ def test_labels_and_probabilities(estimator, n_classes, dtype, atol, settings):
     labels, probabilities = run(export.to_onnx(model, dtype), rows)
     assert_array_equal(labels, model.predict(rows))
     assert_allclose(probabilities, model.predict_proba(rows), atol=atol)
+
+
+@both_class_counts
+@pytest.mark.parametrize("levels", [["low", "mid", "high"], [0.5, 1.0, 1.5], [3, 2, 1], [0, 1, "2+"]])
+def test_the_ordinal_model(n_classes, levels):
+    X, y = sample(n_classes)
+    model = OrdinalLogisticRegression(categories=levels).fit(X, [levels[label] for label in y])
+    rows = np.r_[X, 3000 * X[:9]]
+    labels, probabilities = run(export.to_onnx(model, np.float64), rows)
+    assert list(map(str, labels)) == list(map(str, model.predict(rows)))
+    assert_allclose(probabilities, model.predict_proba(rows), rtol=1e-10, atol=1e-300)
+
+
+@pytest.mark.parametrize(("dtype", "rtol"), [(np.float32, 1e-6), (np.float64, 1e-12)])
+def test_the_fractional_model(dtype, rtol):
+    X, y = sample(3)
+    model = FractionalLogisticRegression(target_bounds=(1, 4)).fit(X, y + 1)
+    rows = np.r_[X, 3000 * X[:9]].astype(dtype)
+    assert_allclose(run(export.to_onnx(model, dtype), rows)[0][:, 0], model.predict(rows), rtol=rtol)
 
 
 def dated(n_classes):
@@ -98,3 +117,16 @@ def test_raw_scores_through_skl2onnx(skl2onnx, dtype):
     model, rows = LogisticRegression().fit(X, y), (3 * X).astype(dtype)
     graph = skl2onnx.to_onnx(model, rows[:1], options={"zipmap": False, "raw_scores": True})
     assert_allclose(run(graph, rows)[1], np.outer(model.decision_function(rows), [-1, 1]), atol=1e-5)
+
+
+@pytest.mark.parametrize("model", [LogisticRegression(), OrdinalLogisticRegression(categories=TEXT[::-1])])
+def test_text_labels_become_positions_under_nocl(skl2onnx, model):
+    X, y = sample(3)
+    graph = skl2onnx.to_onnx(model.fit(X, TEXT[y]), X[:1], options={"zipmap": False, "nocl": True})
+    assert_array_equal(model.classes_[run(graph, X)[0]], model.predict(X))
+
+
+def test_the_fractional_model_through_skl2onnx(skl2onnx):
+    X, y = sample(3)
+    pipeline = make_pipeline(StandardScaler(), FractionalLogisticRegression()).fit(X, y / 2)
+    assert_allclose(run(skl2onnx.to_onnx(pipeline, X[:1]), X)[0][:, 0], pipeline.predict(X))
