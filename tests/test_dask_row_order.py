@@ -94,7 +94,7 @@ def test_columns_persisted_in_one_call_stay_paired(folder, kind):
     assert_paired(*dask.persist(table[NAMES], table.y))
 
 
-def test_an_estimator_that_loads_its_input_keeps_it_paired(folder):
+def test_cross_validation_keeps_its_input_paired(folder):
     table, search = reordered(folder), LogisticRegressionCV(alphas=[1.0], cv=2)
     assert_allclose(search.fit(table[NAMES], table.y).coef_, MODEL.coef_, atol=1e-3)
     with pytest.raises(ValueError, match="different order"):

@@ -1,7 +1,7 @@
 """What the workers do with one chunk. Each is validated as a whole X would be."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +11,7 @@ from fastlogreg.dask.graph import block_length
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Part
 from fastlogreg.inputs import validation
-from fastlogreg.inputs.containers import FLOAT64
-from fastlogreg.matrix import as_design
+from fastlogreg.matrix import Design, as_design
 from fastlogreg.objective import Objective
 from fastlogreg.path import Model, Options, fit_point
 from fastlogreg.solvers import sampling_gap
@@ -23,7 +22,7 @@ def scipy_if_sparse(X: Any) -> Any:
     return X.to_scipy_sparse() if hasattr(X, "to_scipy_sparse") else X
 
 
-def _read_features(X: Any) -> tuple[Any, list[str] | None]:
+def read_features(X: Any) -> tuple[Any, list[str] | None]:
     return validation.read_features(scipy_if_sparse(X), LogisticRegression())
 
 
@@ -46,57 +45,33 @@ class Survey(NamedTuple):
 def survey(X: Any) -> Survey:
     if not block_length(X):
         return Survey(0)
-    X, names = _read_features(X)
+    X, names = read_features(X)
     design = as_design(X, 1)
     centre = None if sparse.issparse(X) else np.array(design.typical_row())  # type: ignore[attr-defined]
     return Survey(design.n_rows, design.n_entries, design.n_columns, X.dtype, names, centre)
 
 
-class Tally(NamedTuple):
-    """The classes in a chunk of y, with each one's total weight and its smallest that is not zero."""
-
-    n_rows: int
-    classes: np.ndarray
-    totals: np.ndarray
-    lightest: np.ndarray
-
-
-def tally(y: Any, weights: np.ndarray | None) -> Tally:
-    if not block_length(y):
-        return Tally(0, *np.empty((3, 0)))
-    classes, labels = validation.encode_classes(y, LogisticRegression())
-    if weights is None:
-        return Tally(len(labels), classes, np.bincount(labels).astype(FLOAT64), np.ones(len(classes)))
-    weights, lightest = read_weights(weights, len(labels)), np.full(len(classes), np.inf)
-    np.minimum.at(lightest, labels, np.where(weights, weights, np.inf))
-    return Tally(len(labels), classes, np.bincount(labels, weights), lightest)
-
-
-def class_numbers(classes: np.ndarray, y: Any) -> np.ndarray:
-    """In the narrowest type that holds them, since they may travel."""
-    if not block_length(y):
-        return np.empty(0, np.intp)
-    own, labels = validation.encode_classes(y, LogisticRegression())
-    return classes.searchsorted(own).astype(np.min_scalar_type(len(classes))).take(labels)
-
-
-def largest_entry(X: Any) -> tuple[int, float]:
-    return validation.largest_entry(_read_features(X)[0])
+def largest_entry(X: Any, *_: Any) -> tuple[int, float]:
+    return validation.largest_entry(X)
 
 
 @dataclass
 class Recipe:
-    """How a chunk becomes the objective of one part: each class's target and weight, and the offset's use."""
+    """How a chunk becomes the objective of one part.
 
-    targets: np.ndarray
+    `loss` is on stand-in rows that have the class totals and the lightest weight of the whole. `targets` and
+    `class_weights` have an entry for each label. Without `targets`, the labels are the targets.
+    """
+
+    loss: Any
+    targets: np.ndarray | None
     class_weights: np.ndarray | None
-    n_classes: int
     fit_intercept: bool
-    n_outputs: int
-    offset_column: int | slice
-    offset_scale: int
+    n_outputs: int = 1
+    offset_column: int | slice = field(default_factory=lambda: slice(None))
+    offset_scale: int = 1
 
-    def objective(self, X: Any, labels: np.ndarray, weights: Any, offset: Any) -> Objective:
+    def part(self, labels: np.ndarray, weights: Any, offset: Any) -> Part:
         if weights is not None:
             weights = read_weights(weights, len(labels))
         if self.class_weights is not None:
@@ -104,12 +79,18 @@ class Recipe:
         if offset is not None:
             offset = validation.read_offset(offset, len(labels), self.n_outputs)
             offset = self.offset_scale * offset[..., self.offset_column]
-        part = Part(self.targets.take(labels), self.n_classes, weights, offset)
-        return part.objective(as_design(_read_features(X)[0], 1), self.fit_intercept)  # Dask has the threads
+        targets = labels if self.targets is None else self.targets.take(labels)
+        return Part(targets, max(self.loss.n_outputs, 2), weights, offset)
+
+    def objective(self, design: Design, labels: np.ndarray, weights: Any, offset: Any) -> Objective:
+        part = self.part(labels, weights, offset)
+        return Objective(
+            design, self.loss.with_rows(part.labels, part.weights), part.offset, self.fit_intercept
+        )
 
 
-def answer(recipe: Recipe, question: Callable, *chunk: Any) -> Any:
-    return question(recipe.objective(*chunk))
+def answer(recipe: Recipe, question: Callable, X: Any, *targets: Any) -> Any:
+    return question(recipe.objective(as_design(X, 1), *targets))  # Dask has the threads
 
 
 def pilot_fit(

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastlogreg.dask.graph import Graph
 from fastlogreg.dask.lineage import Lineage, trace
+from fastlogreg.dask.projection import narrowed
 from fastlogreg.inputs.containers import is_dask
 
 _MODULUS = 2**64
@@ -87,9 +88,9 @@ def _has_index(values: Any) -> bool:
     return hasattr(values, "loc")
 
 
-def _read_labels(pair: tuple[Any, Any]) -> list[Labels | None]:
+def _read_labels(pair: tuple[Any, ...]) -> list[Labels | None]:
     """One round. Values without an index, or without rows, have no labels."""
-    graph = Graph()
+    graph, pair = Graph(), narrowed(*pair)
     keys = [graph.blocks(values) if is_dask(values) and _has_index(values) else [] for values in pair]
     digests = graph.compute(*(graph.map(_digest, blocks) for blocks in keys))
     for position, values in enumerate(pair):

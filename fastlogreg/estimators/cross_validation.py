@@ -18,6 +18,8 @@ from fastlogreg.estimators.diagnostics import Outcome, warn_unless_converged
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.progress import Progress, progress_bar
+from fastlogreg.inputs import backend
+from fastlogreg.inputs.containers import is_dask
 from fastlogreg.inputs.parameters import (
     CV_CONSTRAINTS,
     read_grid,
@@ -200,13 +202,22 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         _raise_for_params(params, self, "fit")
         self._validate_params()
         (alphas, Cs), l1_ratios = read_grid(self), read_ratios(self)
-        problem = Problem(self, X, y, sample_weight, offset)
-        for_splitter, for_scorer = self._route_fit(problem.sample_weight, params)
-        paths = FoldPaths(problem, self._split(problem, for_splitter), alphas, l1_ratios)
+        if is_dask(X) and (dask := backend.dask()).runs_in_chunks(self, params):
+            problem = dask.ChunkedProblem(self, X, y, sample_weight, offset)
+            for_splitter, for_scorer = self._route_fit(sample_weight, params)
+            paths, score_type = (
+                dask.ChunkedPaths(problem, X, for_splitter, alphas, l1_ratios),
+                dask.ChunkedScores,
+            )
+        else:
+            problem, score_type = Problem(self, X, y, sample_weight, offset), FoldScores
+            for_splitter, for_scorer = self._route_fit(problem.sample_weight, params)
+            paths = FoldPaths(problem, self._split(problem, for_splitter), alphas, l1_ratios)
+        fold_scores = score_type(paths, read_scoring(self, "neg_log_loss"), for_scorer)
         n_fits = paths.n_iter.size + problem.n_parts * bool(self.refit)
         with progress_bar(self.verbose, type(self).__name__, "fit", n_fits) as progress:
             try:
-                scores = self._search(paths, for_scorer, progress)
+                scores = self._search(paths, fold_scores, progress)
             except FloatingPointError:
                 raise problem.non_finite_error() from None
             finals = [
@@ -225,7 +236,7 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         warn_unless_converged(paths.outcomes, problem.options, problem.feature_names)
         return self
 
-    def _route_fit(self, sample_weight: np.ndarray | None, params: dict[str, Any]) -> tuple[dict, dict]:
+    def _route_fit(self, sample_weight: Any, params: dict[str, Any]) -> tuple[dict, dict]:
         if not get_config()["enable_metadata_routing"]:
             return {}, {}
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
@@ -240,9 +251,8 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
             raise ValueError("cv gave no splits. A generator of splits can be used only once.")
         return folds
 
-    def _search(self, paths: FoldPaths, metadata: dict[str, Any], progress: Progress) -> np.ndarray:
+    def _search(self, paths: FoldPaths, scores: FoldScores, progress: Progress) -> np.ndarray:
         """Fit the folds, and return their scores as (parts, folds, ratios, strengths)."""
-        scores = FoldScores(paths, read_scoring(self, "neg_log_loss"), metadata)
         paths.check_finite()
         if self.patience is None:
             paths.fit(progress)
@@ -320,11 +330,17 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         if read_scoring(self, "accuracy") == "accuracy":
             return super().score(X, y, score_params.get("sample_weight"), offset)
         check_is_fitted(self, "classes_")
-        X, y, weights, offset = in_memory(X, y, score_params.get("sample_weight"), offset)
+        if is_dask(X) and backend.dask().reads_only_predictions(self.scoring):
+            model, X, y, weights = backend.dask().on_margins(
+                self, X, y, score_params.get("sample_weight"), offset
+            )
+        else:
+            X, y, weights, offset = in_memory(X, y, score_params.get("sample_weight"), offset)
+            model = self._with_offset(offset)
         if weights is not None:
             score_params = {**score_params, "sample_weight": weights}
         scorer = informed(self._get_scorer(), np.asarray(self.classes_), score_params, in_fold=False)
-        return scorer(self._with_offset(offset), X, y, **score_params)
+        return scorer(model, X, y, **score_params)
 
     def _get_scorer(self) -> Any:
         return scorer_for(read_scoring(self, "accuracy"))

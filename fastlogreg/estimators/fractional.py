@@ -9,8 +9,9 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import check_consistent_length
 
-from fastlogreg.estimators.single_score import SingleScoreModel
-from fastlogreg.inputs import parameters, validation
+from fastlogreg.estimators.single_score import SingleScoreModel, lazy_on_dask
+from fastlogreg.inputs import backend, parameters, validation
+from fastlogreg.inputs.containers import is_dask
 from fastlogreg.objective import BinaryLoss
 
 
@@ -118,6 +119,7 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
     def _store_intercepts(self, intercepts: np.ndarray, outcome: tuple[float, float]) -> None:
         self.intercept_, self.target_bounds_ = float(intercepts[0]), outcome
 
+    @lazy_on_dask
     def predict(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
         """Return the expected value of y for each row, which lies within the bounds."""
         scores, dtype = self._scores(X, offset)
@@ -130,5 +132,7 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, offset: ArrayLike | None = None
     ) -> float:
         """Return the R squared of the predictions."""
+        if is_dask(X):
+            return backend.dask().r_squared(self.predict, X, y, sample_weight, offset)
         X, y, sample_weight, offset = validation.in_memory(X, y, sample_weight, offset)
         return r2_score(y, self.predict(X, offset), sample_weight=sample_weight)

@@ -12,7 +12,8 @@ from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.progress import progress_bar
 from fastlogreg.grid import default_grid
-from fastlogreg.inputs import parameters, validation
+from fastlogreg.inputs import backend, parameters, validation
+from fastlogreg.inputs.containers import is_dask
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import BinaryLoss, Objective, SoftmaxLoss
 from fastlogreg.path import Model, fit_path
@@ -104,9 +105,13 @@ def logistic_path(
     validate_parameter_constraints(
         _PATH_CONSTRAINTS, settings | {"alphas": alphas, "eps": eps}, "logistic_path"
     )
-    problem = Problem(LogisticRegression(**settings), X, y, sample_weight, offset)
+    estimator = LogisticRegression(**settings)
+    in_chunks = is_dask(X) and backend.dask().runs_in_chunks(estimator)
+    problem = (backend.dask().ChunkedProblem if in_chunks else Problem)(
+        estimator, X, y, sample_weight, offset
+    )
     try:
-        objective = problem.part(0).objective(problem.design, problem.fit_intercept)
+        objective = problem.objective(0)
         if not isinstance(alphas, Integral):
             return _trace(problem, objective, parameters.read_alphas(alphas), float(l1_ratio), None)
         grid, start = default_grid(objective, problem.options, float(l1_ratio), int(alphas), eps)

@@ -8,10 +8,12 @@ from scipy.special import log_expit
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from fastlogreg.estimators.single_score import SingleScoreModel
-from fastlogreg.inputs import validation
+from fastlogreg.estimators.single_score import SingleScoreModel, lazy_on_dask
+from fastlogreg.inputs import backend, validation
 from fastlogreg.inputs.categories import Categories, matches, read_ordered_labels, weigh_rows
+from fastlogreg.inputs.containers import is_dask
 from fastlogreg.objective import OrdinalLoss
 
 _OUT_OF_REACH = 1e30  # the threshold of a first or last category that weighs nothing
@@ -150,16 +152,19 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         logs += log_widths
         return logs, dtype
 
+    @lazy_on_dask
     def predict_log_proba(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
         """Return the log of `predict_proba`, finite however confident the model is."""
         logs, dtype = self._log_probabilities(X, offset)
         return logs.clip(np.finfo(dtype).min, out=logs).astype(dtype, copy=False)
 
+    @lazy_on_dask
     def predict_proba(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
         """Return the probability of each class, with columns in the order of ``classes_``."""
         logs, dtype = self._log_probabilities(X, offset)
         return np.exp(logs, out=logs).astype(dtype, copy=False)
 
+    @lazy_on_dask
     def predict(self, X: Any, offset: ArrayLike | None = None) -> np.ndarray:
         """Return each row's most probable class."""
         best = self._log_probabilities(X, offset)[0].argmax(axis=1)
@@ -169,10 +174,18 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, offset: ArrayLike | None = None
     ) -> float:
         """Return the weighted share of rows whose class is predicted exactly."""
+        check_is_fitted(self, "classes_")
+        # accuracy_score refuses labels such as 2.5, intervals, and numbers mixed with text.
+        unusual = self.classes_.dtype.kind in "fO" and not all(
+            isinstance(name, str) for name in self.classes_
+        )
+        if is_dask(X):
+            return backend.dask().accuracy(
+                self.predict, X, y, sample_weight, offset, matches=matches if unusual else None
+            )
         X, y, sample_weight, offset = validation.in_memory(X, y, sample_weight, offset)
         predicted = self.predict(X, offset)
-        if predicted.dtype.kind in "fO" and not all(isinstance(label, str) for label in self.classes_):
-            # accuracy_score refuses labels such as 2.5, intervals, and numbers mixed with text.
+        if unusual:
             y, predicted = np.ones(len(predicted), bool), matches(y, predicted)
         return accuracy_score(y, predicted, sample_weight=sample_weight)
 

@@ -1,6 +1,8 @@
 """What the ordinal and fractional models share: one score per row, X @ coef_ + offset."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +15,8 @@ from fastlogreg.estimators.prediction import OffsetMixin
 from fastlogreg.estimators.problem import read_feature_options
 from fastlogreg.estimators.progress import progress_bar
 from fastlogreg.estimators.stamp import VersionStampMixin
-from fastlogreg.inputs import parameters, validation
-from fastlogreg.inputs.containers import FLOAT32
+from fastlogreg.inputs import backend, parameters, validation
+from fastlogreg.inputs.containers import FLOAT32, is_dask
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import Objective, predict
 from fastlogreg.path import Model, Options, fit_point
@@ -26,6 +28,18 @@ class Training(NamedTuple):
     objective: Objective
     options: Options
     outcome: Any  # what the estimator learnt about y
+
+
+def lazy_on_dask[Method: Callable](method: Method) -> Method:
+    """Make a prediction method return a lazy result for a Dask X."""
+
+    @wraps(method)
+    def dispatch(self: Any, X: Any, offset: ArrayLike | None = None) -> Any:
+        if is_dask(X):
+            return backend.dask().predict_lazily(getattr(self, method.__name__), X, offset)
+        return method(self, X, offset)
+
+    return cast(Method, dispatch)
 
 
 class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
@@ -90,19 +104,28 @@ class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
             The fitted estimator.
         """
         alpha, l1_ratio = parameters.read_strength(self)
-        X, y, sample_weight, offset = validation.in_memory(X, y, sample_weight, offset)
-        X, names = validation.read_features(X, self)
-        objective, options, outcome = training = self._read_training(X, y, sample_weight, offset)
+        if is_dask(X) and backend.dask().runs_in_chunks(self):
+            chunked = backend.dask().ChunkedTraining(self, X, y, sample_weight, offset)
+            training, names = chunked.training, chunked.source.names
+        else:
+            X, y, sample_weight, offset = validation.in_memory(X, y, sample_weight, offset)
+            chunked, (X, names) = None, validation.read_features(X, self)
+            training = self._read_training(X, y, sample_weight, offset)
+        objective, options, outcome = training
         start = self._current_model(training) if parameters.starts_warm(self) else None
         with progress_bar(self.verbose, type(self).__name__, "it") as progress:
             monitor = (lambda solution: bool(progress.show(solution, steps=1))) if self.verbose else None
             try:
+                start = start or (chunked and chunked.own_start(alpha, l1_ratio))
                 solution = fit_point(objective, options, alpha, l1_ratio, start, monitor)
             except FloatingPointError:
-                raise validation.non_finite_error(X, names) from None
+                error = (
+                    chunked.source.non_finite_error() if chunked else validation.non_finite_error(X, names)
+                )
+                raise error from None
         self._store_intercepts(solution.intercept, outcome)
         self.coef_, self.n_iter_, self.solver_ = solution.coef[0], solution.n_iter, solution.solver
-        self.gap_, self.n_features_in_, self._needs_offset = solution.gap, X.shape[1], offset is not None
+        self.gap_, self.n_features_in_, self._needs_offset = solution.gap, len(self.coef_), offset is not None
         self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = np.array(names, dtype=object)

@@ -1,4 +1,4 @@
-"""The estimators and functions that bring Dask collections into memory treat them as they treat pandas."""
+"""Every estimator and function treats the columns of a Dask join as it treats those of pandas."""
 
 import numpy as np
 import pandas as pd

@@ -3,10 +3,11 @@
 A fold reads the rows that rows.py chooses, with any that it does not train on at weight zero.
 """
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from itertools import product
 from threading import Event
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,10 @@ class FoldPaths:
         self._dtypes: set[np.dtype] = set()
         self._abandoned = Event()
         self._bytes = problem.X.size * problem.X.dtype.itemsize
-        self._most_copied = max(cover(problem.X, train).copied for train, _ in folds) * self._bytes
+
+    @cached_property
+    def _most_copied(self) -> float:
+        return max(cover(self.problem.X, train).copied for train, _ in self.folds) * self._bytes
 
     @property
     def dtype(self) -> np.dtype:
@@ -78,7 +82,7 @@ class FoldPaths:
             tasks: list = [
                 partial(list, self._follow((part, *path), whole, True, progress)) for path in paths
             ]
-            for outcomes in run_side_by_side(tasks, workers, self._abandoned):
+            for outcomes in self._run(tasks, workers):
                 self.outcomes += outcomes
 
     def fit_in_step(self, parts: range, ratio: int, progress: Progress) -> Iterator[int]:
@@ -90,8 +94,11 @@ class FoldPaths:
         keep = len(places) * held <= _MOST_BYTES
         tasks = [partial(next, self._follow(place, whole, keep, progress), None) for place in places]
         for position in self._strongest_first():
-            self.outcomes += run_side_by_side(tasks, workers, self._abandoned)
+            self.outcomes += self._run(tasks, workers)
             yield position
+
+    def _run(self, tasks: Sequence[Callable[[], Any]], workers: int) -> list:
+        return run_side_by_side(tasks, workers, self._abandoned)
 
     def _strongest_first(self) -> list[int]:
         return np.argsort(-self.alphas, kind="stable").tolist()

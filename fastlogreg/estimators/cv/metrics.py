@@ -26,8 +26,7 @@ def metric_for(
     if not isinstance(scoring, str):
         return None
     if scoring not in ("roc_auc", "roc_auc_ovr", "roc_auc_ovr_weighted"):
-        means = {"neg_log_loss": _log_likelihood, "accuracy": _accuracy, "neg_brier_score": _negative_brier}
-        return means.get(scoring)
+        return MEANS.get(scoring)
     if (weights is not None and weights.min() < 0) or not np.bincount(labels, weights, n_classes).all():
         return None
     if scoring == "roc_auc":
@@ -62,6 +61,10 @@ def _negative_brier(margins: np.ndarray, labels: np.ndarray, weights: np.ndarray
     else:
         errors[np.arange(len(labels)), :, labels] -= 1
     return -np.average(np.einsum("imk,imk->im", errors, errors), axis=0, weights=weights)
+
+
+# The metrics that are weighted means over the rows.
+MEANS = {"neg_log_loss": _log_likelihood, "accuracy": _accuracy, "neg_brier_score": _negative_brier}
 
 
 def _margin_auc(

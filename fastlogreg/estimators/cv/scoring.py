@@ -1,6 +1,6 @@
 """The held-out score of every model that cross-validation fitted."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,7 +41,7 @@ class FoldScores:
     def add(self, parts: range, penalties: Sequence[tuple[int, ...]]) -> None:
         """Score a group's models at these positions (ratio, strength), in each fold whose test rows weigh."""
         paths, problem, (ratios, strengths) = self._paths, self._paths.problem, np.transpose(penalties)
-        part = _whole(problem) if len(parts) > 1 else problem.part(parts[0])
+        part = all_classes(problem) if len(parts) > 1 else problem.part(parts[0])
         predicted = np.result_type(paths.dtype, problem.X.dtype)
         for fold, (_, test) in enumerate(paths.folds):
             held_out = part.take(test)
@@ -62,7 +62,7 @@ class FoldScores:
             self.values[parts.start : parts.stop, fold, ratios, strengths] = found
 
 
-def _whole(problem: Problem) -> Part:
+def all_classes(problem: Problem) -> Part:
     """The targets of all the classes at once."""
     class_weight, weights = problem.estimator.class_weight, problem.sample_weight
     if class_weight is not None:
@@ -95,23 +95,29 @@ def _score_by_scorer(
     metadata: dict[str, Any],
 ) -> np.ndarray:
     """`models` gives each model's position (ratio, strength) and its coefficients."""
-    problem = paths.problem
-    classes = _classes_shown(problem, part, needs_own_labels(scorer, metadata))
-    if part.weights is not None and takes_weights(scorer, problem.sample_weight is not None):
-        metadata = {**metadata, "sample_weight": part.weights}
-    metadata = _check_method_params(problem.X, metadata, test)
-    X, labels = problem.X[test], classes.take(part.labels[test])
-    model = LogisticRegression(n_jobs=problem.estimator.n_jobs)
-    model = model._with_offset(None if part.offset is None else part.offset[test])
-    model.classes_ = classes
-    if problem.scheme == ONE_VS_REST and part.n_classes > 2:
-        model._scheme = ONE_VS_REST
-    scorer, scores = informed(scorer, classes, metadata, in_fold=True), []
+    problem, scores = paths.problem, []
+    metadata, weighted = _check_method_params(problem.X, metadata, test), problem.sample_weight is not None
+    X, (model, score) = problem.X[test], judge(problem, part.take(test), scorer, metadata, weighted)
     for (ratio, strength), point in models:
         model.alpha, model.l1_ratio = paths.alphas[strength], paths.l1_ratios[ratio]
         model.coef_, model.intercept_ = paths.model(point)
-        scores.append(scorer(model, X, labels, **metadata))
+        scores.append(score(X))
     return np.array(scores, np.float64)
+
+
+def judge(
+    problem: Problem, held_out: Part, scorer: Any, metadata: dict[str, Any], weighted: bool
+) -> tuple[LogisticRegression, Callable[[Any], float]]:
+    """A model that awaits its coefficients, and the function that scores it on the held-out rows' X."""
+    classes = _classes_shown(problem, held_out, needs_own_labels(scorer, metadata))
+    if held_out.weights is not None and takes_weights(scorer, weighted):
+        metadata = {**metadata, "sample_weight": held_out.weights}
+    model = LogisticRegression(n_jobs=problem.estimator.n_jobs)._with_offset(held_out.offset)
+    model.classes_, labels = classes, classes.take(held_out.labels)
+    if problem.scheme == ONE_VS_REST and held_out.n_classes > 2:
+        model._scheme = ONE_VS_REST
+    scorer = informed(scorer, classes, metadata, in_fold=True)
+    return model, lambda X: scorer(model, X, labels, **metadata)
 
 
 def _classes_shown(problem: Problem, part: Part, own_labels: bool) -> np.ndarray:
