@@ -2,6 +2,7 @@
 
 from .cases import CrossValidation, Fit, Kernel, Path, Prediction, Sag, TenEpochs
 from .inference import FitAndSummary, OrdinalFit
+from .tables import NarrowFit, TableFit, TableRow
 
 # A case leaves out the solvers that cannot state it: liblinear takes neither softmax nor the elastic net,
 # and the Cholesky and Gram solvers need room for a square matrix over the coefficients.
@@ -62,5 +63,12 @@ GROUPS = {
         Prediction("long text", "batch"),
     ],
     "path": [Path("wide"), Path("text")],
+    "tables": [
+        TableFit("customers", "table", rivals=("one-hot", "glum")),
+        TableFit("access requests", "table"),
+        TableFit("clicks", "table"),
+        *(TableRow(dataset, "table row") for dataset in ("customers", "access requests", "clicks")),
+    ],
+    "narrow": [NarrowFit("200 MB", "int8"), NarrowFit("200 MB, Fortran", "int8")],
     "inference": [FitAndSummary("100,000 x 20", "summary"), OrdinalFit("10,000 x 20, 5 grades", "ordinal")],
 }

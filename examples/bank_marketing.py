@@ -1,4 +1,4 @@
-"""Who subscribes to a term deposit? Dummies, RFE, a confusion matrix, odds ratios and a test of fit.
+"""Who subscribes to a term deposit? Chosen columns, a confusion matrix, odds ratios and a test of fit.
 
 Usage: python bank_marketing.py bank-additional-full.csv
 
@@ -9,10 +9,9 @@ import sys
 
 import pandas as pd
 from matplotlib import pyplot
-from sklearn.feature_selection import RFE
+from sklearn.inspection import permutation_importance
 from sklearn.metrics import ConfusionMatrixDisplay
 from sklearn.model_selection import train_test_split
-from sklearn.preprocessing import scale
 
 from fastlogreg import LogisticRegression, hosmer_lemeshow, plot, summary
 
@@ -20,11 +19,13 @@ if len(sys.argv) != 2:
     sys.exit(__doc__)
 table = pd.read_csv(sys.argv[1], sep=";")
 # A call's duration is known only once it is over, so it cannot help to choose whom to call.
-X, y = pd.get_dummies(table.drop(columns=["y", "duration"]), drop_first=True, dtype=float), table["y"]
+X, y = table.drop(columns=["y", "duration"]), table["y"]
 
 # Choose columns on one half and test them on the other: choosing on the same rows would bias the p-values.
 X_choose, X_test, y_choose, y_test = train_test_split(X, y, test_size=0.5, stratify=y, random_state=0)
-chosen = X.columns[RFE(LogisticRegression(), n_features_to_select=10).fit(scale(X_choose), y_choose).support_]
+whole = LogisticRegression().fit(X_choose, y_choose)
+harm = permutation_importance(whole, X_choose, y_choose, scoring="neg_log_loss", n_repeats=2, random_state=0)
+chosen = X.columns[harm.importances_mean.argsort()[::-1][:6]]
 
 explained = LogisticRegression(alpha=0).fit(X_test[chosen], y_test)
 result = summary(explained, X_test[chosen], y_test)

@@ -15,19 +15,12 @@ from sklearn.datasets import fetch_openml
 from fastlogreg import LogisticRegression, plot, summary
 
 table = pd.read_csv(sys.argv[1]) if sys.argv[1:] else fetch_openml("titanic", version=1).frame
-table = table.rename(columns=str.lower).dropna(subset="age")
-y = table["survived"].astype(int)
-X = pd.DataFrame(
-    {
-        "female": table["sex"] == "female",
-        "second class": table["pclass"] == 2,
-        "third class": table["pclass"] == 3,
-        "ten years older": table["age"] / 10,
-    }
-)
+table = table.rename(columns=str.lower).astype({"pclass": "category"})
+y = table["survived"]
 
-for columns in (X[["female"]], X):
-    result = summary(LogisticRegression(alpha=0).fit(columns, y), columns, y)
+# Each level is compared with its column's first. A fifth of the ages are unknown, and get a flag.
+for X in (table[["sex"]], table[["sex", "pclass", "age"]]):
+    result = summary(LogisticRegression(alpha=0, missing="indicator").fit(X, y), X, y)
     print(result, end="\n\n")
 plot.odds_ratios(result)
 pyplot.show()

@@ -82,6 +82,7 @@ def coefficient_path(
     """
     order = np.argsort(-path.alphas)
     alphas, coefs = path.alphas[order], path.coefs[order, row]
+    feature_names = path.coef_names if feature_names is None else feature_names
     if feature_names is not None and len(feature_names) != coefs.shape[1]:
         raise ValueError(f"There are {len(feature_names)} feature_names for {coefs.shape[1]} features.")
     used = np.flatnonzero(coefs.any(axis=0))

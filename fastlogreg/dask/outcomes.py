@@ -16,6 +16,7 @@ from fastlogreg.dask.source import Source
 from fastlogreg.dask.tallies import Tally, added
 from fastlogreg.estimators.single_score import Training
 from fastlogreg.inputs.containers import plain_labels
+from fastlogreg.inputs.features import Features
 from fastlogreg.path import Model
 
 
@@ -28,8 +29,9 @@ class ChunkedTraining:
         self.source = source = Source(estimator, X, y, sample_weight, offset, count_chunk)
         tally = _whole_categories(source.tallies) if ordinal else _whole_shares(template, source.tallies)
         rows = sparse.csr_array((len(tally.labels), source.whole.n_columns), dtype=source.dtype)
+        self.features = Features(rows, source.names)
         small = estimator._read_training(
-            rows, _safe_indexing(tally.classes, tally.labels), tally.weights, None
+            self.features, _safe_indexing(tally.classes, tally.labels), tally.weights, None
         )
         loss, fit_intercept = small.objective.loss, small.objective.fit_intercept
         if ordinal:

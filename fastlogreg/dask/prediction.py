@@ -30,6 +30,8 @@ def _zero_row(X: Any) -> Any:
 def _chunk_predictor(method: Callable, X: Any, offset: Any) -> tuple[Callable, np.ndarray]:
     """A function of a chunk and its offset, which a later fit does not change, and its result for no rows."""
     check_features(X)
+    if getattr(getattr(method, "func", method).__self__, "levels_", None):  # type: ignore[union-attr]
+        raise ValueError("A model with categorical columns cannot predict from Dask input. Compute X first.")
     method = deepcopy(method)
     trial_offset = None if offset is None else np.zeros((1, *(np.shape(offset)[1:])))
     empty = method(_zero_row(X), trial_offset)[:0]  # raises at once if the model does not suit X

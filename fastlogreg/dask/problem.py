@@ -14,6 +14,7 @@ from fastlogreg.estimators.footprint import Footprint
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Part, Problem
 from fastlogreg.inputs import validation
+from fastlogreg.inputs.features import Features
 from fastlogreg.objective import Objective
 from fastlogreg.path import Model
 from fastlogreg.runtime.memory import ALWAYS_GRANTED, require_memory
@@ -27,14 +28,21 @@ class ChunkedProblem(Problem):
     From those follow the classes, their weights and the options, as they would from all the rows.
     """
 
-    def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> None:
+    def __init__(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        penalised: bool = True,
+    ) -> None:
         _check_request(estimator)
         self.source = source = Source(estimator, X, y, sample_weight, offset, _tally)
         self.tally = tally = _whole_tally(source.tallies)
         source.label(partial(_class_numbers, tally.classes))
         rows = sparse.csr_array((len(tally.labels), source.whole.n_columns), dtype=source.dtype)
-        super().__init__(estimator, rows, tally.classes[tally.labels], tally.weights)
-        self.feature_names = source.names
+        super().__init__(estimator, Features(rows, source.names), tally.classes[tally.labels], tally.weights)
         if offset is not None:
             self.offset = np.broadcast_to(0.0, (rows.shape[0], self.n_outputs))
 

@@ -29,6 +29,7 @@ class Source:
         self, estimator: Any, X: Any, y: Any, sample_weight: Any, offset: Any, tally: Callable
     ) -> None:
         check_features(X)
+        _refuse_tables(estimator, X)
         if y is None:
             raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
         check_row_order(X, y=y, sample_weight=sample_weight, offset=offset)
@@ -112,6 +113,17 @@ def _read_chunk(function: Callable, X: Any, *others: Any) -> Any:
 
 def _largest(*entries: tuple[int, float]) -> tuple[int, float]:
     return entries[np.argmax([size for _, size in entries])]
+
+
+def _refuse_tables(estimator: Any, X: Any) -> None:
+    chosen = estimator.categorical_features
+    if isinstance(chosen, str):
+        chosen = [name for name, dtype in getattr(X, "dtypes", {}).items() if dtype.kind == "O"]
+    if estimator.missing != "error" or (chosen is not None and len(chosen)):
+        raise ValueError(
+            'Dask input takes neither categorical or text columns nor missing="indicator". Compute X first, '
+            "encode and impute it, or pass categorical_features=None to read every column as numbers."
+        )
 
 
 def _whole_design(surveys: list[Survey], n_jobs: int | None) -> ChunkedDesign:

@@ -22,14 +22,17 @@ class Hooks:
     """The hooks of one fit, and the model that they are shown."""
 
     def __init__(
-        self, problem: Problem, starts: list[Model] | None, y: Any, metadata: dict[str, Any]
+        self, problem: Problem, starts: list[Model] | None, X: Any, y: Any, metadata: dict[str, Any]
     ) -> None:
         estimator, rows = problem.estimator, problem.n_outputs // problem.n_parts
         self._problem = problem
         self._models = list(
             starts or [(np.zeros((rows, problem.X.shape[1])), np.zeros(rows))] * problem.n_parts
         )
-        self._data = {"estimator": estimator, "X": problem.X, "y": np.asarray(y)}
+        X = (
+            X if problem.features.expansion else problem.X
+        )  # what the model that they are shown can predict from
+        self._data = {"estimator": estimator, "X": X, "y": np.asarray(y)}
         self._metadata = _route(problem, metadata)
         self.root = estimator._init_callback_context(max_subtasks=problem.n_parts * problem.options.max_iter)
 
@@ -76,7 +79,9 @@ def _route(problem: Problem, metadata: dict[str, Any]) -> Any:
 
 
 @contextmanager
-def fit_hooks(problem: Problem, starts: list[Model] | None, y: Any, metadata: dict) -> Iterator[Hooks | None]:
+def fit_hooks(
+    problem: Problem, starts: list[Model] | None, X: Any, y: Any, metadata: dict
+) -> Iterator[Hooks | None]:
     """Set the estimator's callbacks up, fire them around the body, and tear them down."""
     if not has_callbacks(problem.estimator):
         yield None
@@ -84,7 +89,7 @@ def fit_hooks(problem: Problem, starts: list[Model] | None, y: Any, metadata: di
     from sklearn.callback._callback_support import callback_management_context
 
     with callback_management_context(problem.estimator):
-        hooks = Hooks(problem, starts, y, metadata)
+        hooks = Hooks(problem, starts, X, y, metadata)
         hooks.begin(hooks.root)
         yield hooks
         hooks.end(hooks.root, {})

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn import get_config, linear_model
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import _raise_for_params, process_routing
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import _num_samples, check_is_fitted
 
+from fastlogreg.estimators.columns import TABLE_PARAMETERS
 from fastlogreg.estimators.cv.folds import Fold, FoldPaths
 from fastlogreg.estimators.cv.patience import search_with_patience
 from fastlogreg.estimators.cv.scorers import informed, scorer_for
@@ -28,7 +29,7 @@ from fastlogreg.inputs.parameters import (
     reports_by_class,
     reports_ratio_axis,
 )
-from fastlogreg.inputs.validation import in_memory, read_fold
+from fastlogreg.inputs.validation import in_memory, read_fold, read_optional_weights
 from fastlogreg.path import Model
 
 
@@ -84,7 +85,7 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         Unset by default. "l1" and "l2" override `l1_ratios`.
     fit_intercept, dual, solver, tol, max_iter, class_weight, verbose, intercept_scaling, multi_class
         As in `LogisticRegression`.
-    random_state, penalty_factor, lower_bounds, upper_bounds
+    random_state, penalty_factor, lower_bounds, upper_bounds, categorical_features, missing
         As in `LogisticRegression`.
 
     Attributes
@@ -97,13 +98,15 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         The L1 ratios tried.
     scores_ : ndarray of shape (n_folds, n_l1_ratios, n_alphas)
         The held-out scores. In the older shapes, a dict by class of (n_folds, n_alphas, n_l1_ratios).
-    coefs_paths_ : ndarray of shape (n_folds, n_l1_ratios, n_alphas, len(coef_), n_features + fit_intercept)
+    coefs_paths_ : ndarray of shape (n_folds, n_l1_ratios, n_alphas, len(coef_), n_coefs + fit_intercept)
         The folds' models, intercept last. In the older shapes, a dict like `scores_`.
     n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_alphas)
         Their iterations. In the older shapes, (1 or n_classes, n_folds, n_alphas, n_l1_ratios).
     gap_ : float
         As in `LogisticRegression`, for the refit. The average that ``refit=False`` gives has no proof.
     classes_, coef_, intercept_, solver_, n_features_in_, feature_names_in_
+        As in `LogisticRegression`.
+    coef_names_, coef_columns_, levels_ and the other attributes of tables
         As in `LogisticRegression`.
 
     Examples
@@ -116,7 +119,7 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
     """
 
     _parameter_constraints = CV_CONSTRAINTS
-    _added_parameters = (("patience", None),)
+    _added_parameters = (("patience", None), *TABLE_PARAMETERS)
     C_: Any = _PlainAttribute()
     Cs_: Any = _PlainAttribute()
     alpha_: Any
@@ -148,9 +151,11 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         use_legacy_attributes: bool | str = "deprecated",
         selection: str = "best",
         patience: int | None = None,
-        penalty_factor: ArrayLike | None = None,
-        lower_bounds: ArrayLike | None = None,
-        upper_bounds: ArrayLike | None = None,
+        penalty_factor: ArrayLike | dict | None = None,
+        lower_bounds: ArrayLike | dict | None = None,
+        upper_bounds: ArrayLike | dict | None = None,
+        categorical_features: ArrayLike | str | None = "from_dtype",
+        missing: str = "error",
     ) -> None:
         self.alphas = alphas
         self.Cs = Cs
@@ -176,6 +181,8 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         self.penalty_factor = penalty_factor
         self.lower_bounds = lower_bounds
         self.upper_bounds = upper_bounds
+        self.categorical_features = categorical_features
+        self.missing = missing
 
     def fit(
         self,
@@ -210,7 +217,7 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
                 dask.ChunkedScores,
             )
         else:
-            problem, score_type = Problem(self, X, y, sample_weight, offset), FoldScores
+            problem, score_type = Problem(self, X, y, sample_weight, offset, bool(alphas.any())), FoldScores
             for_splitter, for_scorer = self._route_fit(problem.sample_weight, params)
             paths = FoldPaths(problem, self._split(problem, for_splitter), alphas, l1_ratios)
         fold_scores = score_type(paths, read_scoring(self, "neg_log_loss"), for_scorer)
@@ -233,7 +240,7 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         )
         self.gap_ = max(final.gap for final in paths.outcomes[-problem.n_parts :]) if self.refit else np.inf
         self._store_search(paths, scores, np.array(penalties))
-        warn_unless_converged(paths.outcomes, problem.options, problem.feature_names)
+        warn_unless_converged(paths.outcomes, problem.options, problem.features.coef_names)
         return self
 
     def _route_fit(self, sample_weight: Any, params: dict[str, Any]) -> tuple[dict, dict]:
@@ -338,7 +345,7 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
             X, y, weights, offset = in_memory(X, y, score_params.get("sample_weight"), offset)
             model = self._with_offset(offset)
         if weights is not None:
-            score_params = {**score_params, "sample_weight": weights}
+            score_params = {**score_params, "sample_weight": read_optional_weights(weights, _num_samples(X))}
         scorer = informed(self._get_scorer(), np.asarray(self.classes_), score_params, in_fold=False)
         return scorer(model, X, y, **score_params)
 

@@ -31,12 +31,12 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
         The least and greatest values that y can take. It may reach both.
     penalty, alpha, C, l1_ratio, tol, fit_intercept, random_state, solver, max_iter, verbose, warm_start
         As in `LogisticRegression`, without "liblinear".
-    n_jobs, penalty_factor, lower_bounds, upper_bounds
+    n_jobs, penalty_factor, lower_bounds, upper_bounds, categorical_features, missing
         As in `LogisticRegression`. These bounds limit the coefficients.
 
     Attributes
     ----------
-    coef_ : ndarray of shape (n_features,)
+    coef_ : ndarray of shape (n_coefs,)
         The coefficients.
     intercept_ : float
         The intercept.
@@ -45,6 +45,8 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
     n_iter_ : int
         Iterations used.
     gap_, solver_, n_features_in_, feature_names_in_
+        As in `LogisticRegression`.
+    coef_names_, coef_columns_, levels_ and the other attributes of tables
         As in `LogisticRegression`.
 
     Examples
@@ -73,9 +75,11 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
         verbose: int = 0,
         warm_start: bool = False,
         n_jobs: int | None = None,
-        penalty_factor: ArrayLike | None = None,
-        lower_bounds: ArrayLike | None = None,
-        upper_bounds: ArrayLike | None = None,
+        penalty_factor: ArrayLike | dict | None = None,
+        lower_bounds: ArrayLike | dict | None = None,
+        upper_bounds: ArrayLike | dict | None = None,
+        categorical_features: ArrayLike | str | None = "from_dtype",
+        missing: str = "error",
     ) -> None:
         self.target_bounds = target_bounds
         self.penalty = penalty
@@ -93,6 +97,8 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
         self.penalty_factor = penalty_factor
         self.lower_bounds = lower_bounds
         self.upper_bounds = upper_bounds
+        self.categorical_features = categorical_features
+        self.missing = missing
 
     def _read_loss(
         self, y: Any, X: Any, weights: np.ndarray | None
@@ -135,4 +141,7 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
         if is_dask(X):
             return backend.dask().r_squared(self.predict, X, y, sample_weight, offset)
         X, y, sample_weight, offset = validation.in_memory(X, y, sample_weight, offset)
-        return r2_score(y, self.predict(X, offset), sample_weight=sample_weight)
+        predicted = self.predict(X, offset)
+        return r2_score(
+            y, predicted, sample_weight=validation.read_optional_weights(sample_weight, len(predicted))
+        )

@@ -1,6 +1,8 @@
 """The public functions: a regularisation path, and the loss with its gradient."""
 
+from collections.abc import Mapping
 from numbers import Integral, Real
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from fastlogreg.estimators.progress import progress_bar
 from fastlogreg.grid import default_grid
 from fastlogreg.inputs import backend, parameters, validation
 from fastlogreg.inputs.containers import is_dask
+from fastlogreg.inputs.expansion import Label
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import BinaryLoss, Objective, SoftmaxLoss
 from fastlogreg.path import Model, fit_path
@@ -26,12 +29,21 @@ _PATH_CONSTRAINTS = parameters.CONSTRAINTS | {
 }
 
 
-class LogisticPath(NamedTuple):
-    """What `logistic_path` returns: N strengths, and R rows of coefficients for each."""
-
+class _PathArrays(NamedTuple):
     alphas: np.ndarray  # (N,)
-    coefs: np.ndarray  # (N, R, n_features)
+    coefs: np.ndarray  # (N, R, n_coefs)
     intercepts: np.ndarray  # (N, R)
+
+
+class LogisticPath(_PathArrays):
+    """What `logistic_path` returns: N strengths, and R rows of coefficients for each.
+
+    It unpacks to those three arrays. `coef_names` names the last axis of `coefs`, unless X was plain numbers
+    without names. `levels` is as an estimator's `levels_`.
+    """
+
+    coef_names: list[str] | None = None
+    levels: Mapping[Label, np.ndarray] = MappingProxyType({})
 
 
 def logistic_path(
@@ -45,9 +57,11 @@ def logistic_path(
     offset: ArrayLike | None = None,
     class_weight: dict | str | None = None,
     fit_intercept: bool = True,
-    penalty_factor: ArrayLike | None = None,
-    lower_bounds: ArrayLike | None = None,
-    upper_bounds: ArrayLike | None = None,
+    penalty_factor: ArrayLike | dict | None = None,
+    lower_bounds: ArrayLike | dict | None = None,
+    upper_bounds: ArrayLike | dict | None = None,
+    categorical_features: ArrayLike | str | None = "from_dtype",
+    missing: str = "error",
     solver: str = "auto",
     tol: float = 1e-4,
     max_iter: int = 100,
@@ -75,7 +89,7 @@ def logistic_path(
         its units, has had its chance and the fit no longer improves, or where 99% of the loss is gone.
     sample_weight, offset : array-like, default=None
         As in `LogisticRegression.fit`.
-    class_weight, fit_intercept, penalty_factor, lower_bounds, upper_bounds
+    class_weight, fit_intercept, penalty_factor, lower_bounds, upper_bounds, categorical_features, missing
         As in `LogisticRegression`.
     solver, tol, max_iter, random_state, n_jobs, verbose
         As in `LogisticRegression`, without "liblinear". `tol` and `max_iter` apply to each point.
@@ -84,8 +98,9 @@ def logistic_path(
     -------
     alphas : ndarray of shape (n_alphas,)
         The strengths; a list keeps its order.
-    coefs : ndarray of shape (n_alphas, 1, n_features) or (n_alphas, n_classes, n_features)
-        Each strength's ``coef_``. Classes are in sorted order.
+    coefs : ndarray of shape (n_alphas, 1, n_coefs) or (n_alphas, n_classes, n_coefs)
+        Each strength's ``coef_``. Classes are in sorted order. For a table, the result's attributes
+        ``coef_names`` and ``levels`` describe the last axis.
     intercepts : ndarray of shape (n_alphas, 1) or (n_alphas, n_classes)
         Each strength's ``intercept_``.
 
@@ -101,14 +116,16 @@ def logistic_path(
         l1_ratio=l1_ratio, class_weight=class_weight, fit_intercept=fit_intercept,
         penalty_factor=penalty_factor, lower_bounds=lower_bounds, upper_bounds=upper_bounds, solver=solver,
         tol=tol, max_iter=max_iter, random_state=random_state, n_jobs=n_jobs, verbose=verbose,
+        categorical_features=categorical_features, missing=missing,
     )  # fmt: skip
     validate_parameter_constraints(
         _PATH_CONSTRAINTS, settings | {"alphas": alphas, "eps": eps}, "logistic_path"
     )
     estimator = LogisticRegression(**settings)
     in_chunks = is_dask(X) and backend.dask().runs_in_chunks(estimator)
+    penalised = isinstance(alphas, Integral) or bool(parameters.read_alphas(alphas).any())
     problem = (backend.dask().ChunkedProblem if in_chunks else Problem)(
-        estimator, X, y, sample_weight, offset
+        estimator, X, y, sample_weight, offset, penalised
     )
     try:
         objective = problem.objective(0)
@@ -134,9 +151,15 @@ def _trace(
             outcomes.append(Outcome.of(solution))
             dtypes.add(solution.coef.dtype)
             progress.show(solution, steps=1)
-    warn_unless_converged(outcomes, problem.options, problem.feature_names)
+    names, expansion = problem.features.coef_names, problem.features.expansion
+    warn_unless_converged(outcomes, problem.options, names)
     dtype = np.result_type(*dtypes)
-    return LogisticPath(alphas, coefs.astype(dtype, copy=False), intercepts.astype(dtype, copy=False))
+    path = LogisticPath(alphas, coefs.astype(dtype, copy=False), intercepts.astype(dtype, copy=False))
+    path.coef_names, path.levels = (
+        None if names is None else list(names),
+        expansion.levels if expansion else {},
+    )
+    return path
 
 
 def loss_and_gradient(

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import _raise_for_params
 
 from fastlogreg.estimators.callbacks import Hooks, fit_hooks, has_callbacks
+from fastlogreg.estimators.columns import TABLE_PARAMETERS, TableMixin
 from fastlogreg.estimators.diagnostics import warn_unless_converged
 from fastlogreg.estimators.prediction import PredictionMixin
 from fastlogreg.estimators.problem import Problem
@@ -23,7 +24,7 @@ from fastlogreg.path import Model, Monitor
 from fastlogreg.solvers import Solution
 
 
-class LogisticRegression(PredictionMixin, VersionStampMixin, ScikitLogisticRegression):
+class LogisticRegression(PredictionMixin, TableMixin, VersionStampMixin, ScikitLogisticRegression):
     """Logistic regression, fitted to its optimum: a drop-in for scikit-learn's class.
 
     With s the sample weight times the class weight, r the L1 ratio and f the penalty factor, it minimises::
@@ -70,17 +71,28 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, ScikitLogisticRegre
         Start from the current `coef_` and `intercept_`. Ignored under ``solver="liblinear"``.
     n_jobs : int, default=None
         Most threads to use, even beyond the cores. None and -1 mean all the cores that the process may use.
-    penalty_factor : array-like of shape (n_features,), default=None
-        Multiplies each feature's penalty; 0 leaves the feature unpenalised.
-    lower_bounds, upper_bounds : float or array-like of shape (n_features,), default=None
-        Limits on the coefficients, the same for every class. The intercept has none.
+    penalty_factor : array-like of shape (n_features,) or dict, default=None
+        Multiplies each input column's penalty; 0 leaves the column unpenalised. A dict gives it by the
+        column's name or position, and is 1 for the others.
+    lower_bounds, upper_bounds : float, array-like of shape (n_features,) or dict, default=None
+        Limits on each input column's coefficients, the same for every class. The intercept has none.
+    categorical_features : "from_dtype", array-like or None, default="from_dtype"
+        The columns that get a coefficient for each level, as names, positions or a mask. "from_dtype" takes
+        the categorical columns of a frame, and text unless all of it reads as numbers. A missing value is a
+        level. An unpenalised column drops its first level and refuses unseen ones; elsewhere they count as 0.
+    missing : {"error", "indicator"}, default="error"
+        "indicator" fills each numeric column's gaps with its mean, and adds a 0/1 column that marks them.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
         The sorted labels.
-    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
-        The coefficients; with two classes, those of ``classes_[1]``.
+    coef_ : ndarray of shape (1, n_coefs) or (n_classes, n_coefs)
+        The coefficients; with two classes, those of ``classes_[1]``. Each input column expands in place.
+    coef_names_ : ndarray of shape (n_coefs,)
+        Their names, such as "age", "age[missing]" and "job[admin]". Unnamed columns are "x0", "x1" and so on.
+    coef_columns_ : ndarray of shape (n_coefs,)
+        The position of the input column that each comes from.
     intercept_ : ndarray of shape (1,) or (n_classes,)
         The intercepts.
     gap_ : float
@@ -93,7 +105,18 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, ScikitLogisticRegre
     n_features_in_ : int
         Number of columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if they were all strings.
+        Their names, if they were all strings. The attributes below know a column by its name, or else by its
+        position.
+    levels_ : dict of ndarray
+        The levels of each categorical column, in the order of their coefficients. None stands for missing.
+    reference_levels_ : dict
+        For each column that drops a level, that level. It is the first in `levels_`.
+    unpenalised_columns_ : tuple
+        The categorical columns without a penalty, in which an unseen level is an error.
+    fill_values_ : dict of float
+        Under ``missing="indicator"``, the mean of every numeric column.
+    flagged_columns_ : tuple
+        Those that had gaps, and so have a second coefficient.
 
     Examples
     --------
@@ -107,6 +130,7 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, ScikitLogisticRegre
     gap_: float
     n_iter_: np.ndarray
     _parameter_constraints = CONSTRAINTS
+    _added_parameters = TABLE_PARAMETERS
     _doc_link_module = "fastlogreg"
 
     def __init__(
@@ -128,9 +152,11 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, ScikitLogisticRegre
         verbose: int = 0,
         warm_start: bool = False,
         n_jobs: int | None = None,
-        penalty_factor: ArrayLike | None = None,
-        lower_bounds: ArrayLike | None = None,
-        upper_bounds: ArrayLike | None = None,
+        penalty_factor: ArrayLike | dict | None = None,
+        lower_bounds: ArrayLike | dict | None = None,
+        upper_bounds: ArrayLike | dict | None = None,
+        categorical_features: ArrayLike | str | None = "from_dtype",
+        missing: str = "error",
     ) -> None:
         self.penalty = penalty
         self.alpha = alpha
@@ -151,6 +177,8 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, ScikitLogisticRegre
         self.penalty_factor = penalty_factor
         self.lower_bounds = lower_bounds
         self.upper_bounds = upper_bounds
+        self.categorical_features = categorical_features
+        self.missing = missing
 
     def fit(
         self,
@@ -165,8 +193,8 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, ScikitLogisticRegre
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Training data. Float arrays and CSR or CSC matrices are read where they lie, and so are the
-            chunks of a Dask array or DataFrame.
+            Training data, which may be a table with categorical columns. Arrays of floats, bool, int8, uint8
+            or int16 and CSR or CSC matrices are read where they lie, as are the chunks of Dask input.
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : float or array-like of shape (n_samples,), default=None
@@ -186,12 +214,12 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, ScikitLogisticRegre
             if not has_callbacks(self):
                 raise TypeError(f"{type(self).__name__}.fit got unexpected argument(s) {set(params)}.")
         alpha, l1_ratio = read_strength(self)
-        problem = _problem_type(X)(self, X, y, sample_weight, offset)
+        problem = _problem_type(X)(self, X, y, sample_weight, offset, alpha > 0)
         starts = problem.current_models() if starts_warm(self) else None
         if not (self.verbose or has_callbacks(self)):
             return self._fit(problem, alpha, l1_ratio, starts)
         with (
-            fit_hooks(problem, starts, y, params) as hooks,
+            fit_hooks(problem, starts, X, y, params) as hooks,
             progress_bar(self.verbose, type(self).__name__, "it") as progress,
         ):
             monitors = [partial(_observe, hooks, progress, part) for part in range(problem.n_parts)]
@@ -215,7 +243,7 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, ScikitLogisticRegre
         problem.store(self, models)
         self.n_iter_, self.solver_ = np.array(iterations, np.int32), solution.solver
         self.gap_ = solution.gap if problem.n_parts == 1 else max(part.gap for part in solutions)
-        warn_unless_converged(solutions, problem.options, problem.feature_names)
+        warn_unless_converged(solutions, problem.options, problem.features.coef_names)
         return self
 
     def set_callbacks(self, *callbacks: Any) -> Self:
@@ -235,9 +263,7 @@ class LogisticRegression(PredictionMixin, VersionStampMixin, ScikitLogisticRegre
 
     def __sklearn_tags__(self) -> Tags:
         # Skip the parent class, which claims the array API and denies liblinear more than two classes.
-        tags = super(ScikitLogisticRegression, self).__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+        return self._tag_inputs(super(ScikitLogisticRegression, self).__sklearn_tags__())
 
     def _doc_link_url_param_generator(self) -> dict[str, str]:
         return {"estimator_module": "sklearn.linear_model", "estimator_name": type(self).__name__}

@@ -36,7 +36,7 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         or be an ordered pandas categorical or a polars Enum. Labels that y lacks are left out of the model.
     penalty, alpha, C, l1_ratio, tol, class_weight, random_state, solver, max_iter, verbose, warm_start
         As in `LogisticRegression`, without "liblinear". "sag" and "saga" give way to another solver.
-    n_jobs, penalty_factor, lower_bounds, upper_bounds
+    n_jobs, penalty_factor, lower_bounds, upper_bounds, categorical_features, missing
         As in `LogisticRegression`.
 
     Attributes
@@ -46,13 +46,15 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
     classes_ : ndarray of shape (n_classes,)
         The labels in the order of the columns of `predict_proba`: sorted if they are all numbers or all
         text, and otherwise as in `categories_`.
-    coef_ : ndarray of shape (n_features,)
+    coef_ : ndarray of shape (n_coefs,)
         The coefficients.
     thresholds_ : ndarray of shape (n_classes - 1,)
         The rising thresholds between neighbours in `categories_`.
     n_iter_ : int
         Iterations used.
     gap_, solver_, n_features_in_, feature_names_in_
+        As in `LogisticRegression`.
+    coef_names_, coef_columns_, levels_ and the other attributes of tables
         As in `LogisticRegression`.
 
     Examples
@@ -84,9 +86,11 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         verbose: int = 0,
         warm_start: bool = False,
         n_jobs: int | None = None,
-        penalty_factor: ArrayLike | None = None,
-        lower_bounds: ArrayLike | None = None,
-        upper_bounds: ArrayLike | None = None,
+        penalty_factor: ArrayLike | dict | None = None,
+        lower_bounds: ArrayLike | dict | None = None,
+        upper_bounds: ArrayLike | dict | None = None,
+        categorical_features: ArrayLike | str | None = "from_dtype",
+        missing: str = "error",
     ) -> None:
         self.categories = categories
         self.penalty = penalty
@@ -104,6 +108,8 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         self.penalty_factor = penalty_factor
         self.lower_bounds = lower_bounds
         self.upper_bounds = upper_bounds
+        self.categorical_features = categorical_features
+        self.missing = missing
 
     def _read_loss(self, y: Any, X: Any, weights: np.ndarray | None) -> tuple[OrdinalLoss, Categories]:
         """The loss knows only the categories that have weight."""
@@ -187,7 +193,8 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         predicted = self.predict(X, offset)
         if unusual:
             y, predicted = np.ones(len(predicted), bool), matches(y, predicted)
-        return accuracy_score(y, predicted, sample_weight=sample_weight)
+        weights = validation.read_optional_weights(sample_weight, len(predicted))
+        return accuracy_score(y, predicted, sample_weight=weights)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

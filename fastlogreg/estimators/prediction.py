@@ -11,6 +11,7 @@ from sklearn.metrics import accuracy_score
 
 from fastlogreg.inputs import backend
 from fastlogreg.inputs.containers import FLOAT32, is_dask, plain_labels
+from fastlogreg.inputs.expansion import fitted_coef_names
 from fastlogreg.inputs.missing import refuse_missing_labels
 from fastlogreg.inputs.parameters import MIRRORED, ONE_VS_REST, read_scheme
 from fastlogreg.inputs.validation import (
@@ -19,6 +20,7 @@ from fastlogreg.inputs.validation import (
     read_fitted_model,
     read_new_features,
     read_offset,
+    read_optional_weights,
 )
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import predict, predict_in_float32
@@ -105,7 +107,7 @@ class PredictionMixin(OffsetMixin):
             else:
                 result = predict(design, coef, intercept, offset, link)
         except FloatingPointError:
-            raise non_finite_error(X, getattr(self, "feature_names_in_", None), (coef, intercept)) from None
+            raise non_finite_error(X, fitted_coef_names(self), (coef, intercept)) from None
         if keep_float64 or not single:
             return result
         if link != "probability":
@@ -211,4 +213,6 @@ class PredictionMixin(OffsetMixin):
         if sample_weight is None and (truth := _plain_truth(y, predicted, self.classes_)) is not None:
             return int(np.count_nonzero(truth == predicted)) / len(truth)
         refuse_missing_labels(y)
-        return accuracy_score(y, predicted, sample_weight=sample_weight)
+        return accuracy_score(
+            y, predicted, sample_weight=read_optional_weights(sample_weight, len(predicted))
+        )

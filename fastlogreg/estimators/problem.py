@@ -8,7 +8,10 @@ import numpy as np
 
 from fastlogreg.estimators.footprint import Footprint
 from fastlogreg.inputs import parameters, validation
+from fastlogreg.inputs.columns import read_bounds, read_penalty_factor
 from fastlogreg.inputs.containers import FLOAT32, FLOAT64
+from fastlogreg.inputs.expansion import store_columns
+from fastlogreg.inputs.features import Features, read_training_features
 from fastlogreg.inputs.parameters import MIRRORED, ONE_VS_REST, SOFTMAX
 from fastlogreg.inputs.weights import one_vs_rest_weights, row_weights
 from fastlogreg.matrix import Design, as_design
@@ -52,14 +55,13 @@ class Part:
         return replace(self, weights=weights.astype(FLOAT64, copy=False))
 
 
-def read_feature_options(estimator: Any, options: Options, n_features: int) -> None:
-    """Add the estimator's penalty factors and bounds to `options`."""
+def read_feature_options(estimator: Any, options: Options, features: Features) -> None:
+    """Add the estimator's penalty factors and bounds to `options`, with one entry for each coefficient."""
     if estimator.penalty_factor is not None:
-        options.factor = validation.read_penalty_factor(estimator.penalty_factor, n_features)
+        options.factor = features.spread(read_penalty_factor(estimator.penalty_factor, features.labels))
     if estimator.lower_bounds is not None or estimator.upper_bounds is not None:
-        options.lower, options.upper = validation.read_bounds(
-            estimator.lower_bounds, estimator.upper_bounds, n_features
-        )
+        bounds = read_bounds(estimator.lower_bounds, estimator.upper_bounds, features.labels)
+        options.lower, options.upper = map(features.spread, bounds)
 
 
 class Problem:
@@ -68,16 +70,30 @@ class Problem:
     A mirrored model is a softmax over the rows (-w, w). With v = 2w that is the binary model of v under
     the penalty alpha * (r |v|_1 + (1 - r)/4 |v|^2), so it is solved as that, with its offset and bounds
     doubled. Solutions are in those terms; `store` converts them.
+
+    X may be `Features` that were read already. `penalised` is false if every strength will be zero, and
+    each categorical column then has a reference level.
     """
 
     __slots__ = (
-        "X", "classes", "design", "estimator", "feature_names", "fit_intercept", "footprint", "labels",
+        "X", "classes", "design", "estimator", "features", "fit_intercept", "footprint", "labels",
         "n_outputs", "n_parts", "offset", "options", "sample_weight", "scheme",
     )  # fmt: skip
 
-    def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> None:
+    def __init__(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        penalised: bool = True,
+    ) -> None:
         X, y, sample_weight, offset = validation.in_memory(X, y, sample_weight, offset)
-        X, self.feature_names = validation.read_features(X, estimator)
+        self.features = (
+            X if type(X) is Features else read_training_features(X, estimator, sample_weight, penalised)
+        )
+        X = self.features.matrix
         self.estimator, self.X, self.fit_intercept = estimator, X, bool(estimator.fit_intercept)
         self.design = as_design(X, estimator.n_jobs)
         self.classes, self.labels = validation.read_labels(y, X, estimator)
@@ -89,7 +105,7 @@ class Problem:
         self.sample_weight = None if sample_weight is None else validation.read_weights(sample_weight, X)
         self.offset = None if offset is None else validation.read_offset(offset, X.shape[0], self.n_outputs)
         self.options = options = parameters.read_options(estimator, X.dtype == FLOAT32)
-        read_feature_options(estimator, options, X.shape[1])
+        read_feature_options(estimator, options, self.features)
         if self.scheme == MIRRORED:
             self.offset, options.lower, options.upper = (
                 None if values is None else 2 * values
@@ -100,7 +116,8 @@ class Problem:
         """Refuse a model that no penalty would let fit in memory. A small one needs no footprint."""
         if (n_rows + n_features) * self.n_outputs < _FEW_NUMBERS:
             return None
-        footprint = Footprint(n_rows, n_features, self.n_outputs, self.n_parts, self.X.dtype.itemsize)
+        itemsize = 4 if self.X.dtype == FLOAT32 else 8
+        footprint = Footprint(n_rows, n_features, self.n_outputs, self.n_parts, itemsize)
         self.require_room(footprint, n_features if type(self.X) is np.ndarray else 0)
         return footprint
 
@@ -137,7 +154,8 @@ class Problem:
 
     def current_models(self) -> list[Model]:
         """Each part's share of the estimator's `coef_` and `intercept_`, for a warm start."""
-        coef, intercept = validation.read_start(self.estimator, (self.n_outputs, self.X.shape[1]))
+        shape = self.n_outputs, self.X.shape[1]
+        coef, intercept = validation.read_start(self.estimator, shape, self.features.expansion)
         coef, intercept = (self.scale * array.astype(FLOAT64, order="C") for array in (coef, intercept))
         if self.scheme == SOFTMAX:
             return [(coef, intercept)]
@@ -167,7 +185,7 @@ class Problem:
         return None
 
     def non_finite_error(self) -> ValueError:
-        return validation.non_finite_error(self.X, self.feature_names)
+        return validation.non_finite_error(self.X, self.features.coef_names)
 
     def store(self, target: Any, models: Sequence[Model]) -> None:
         """Give `target` the attributes that prediction needs, from each part's model."""
@@ -175,9 +193,5 @@ class Problem:
         if self.scheme == MIRRORED:
             coef, intercept = coef / 2, intercept / 2
         target.coef_, target.intercept_, target.classes_ = coef, intercept, self.classes
-        target.n_features_in_ = coef.shape[1]
         target._scheme, target._needs_offset = self.scheme, self.offset is not None
-        if self.feature_names is not None:
-            target.feature_names_in_ = np.array(self.feature_names, dtype=object)
-        elif hasattr(target, "feature_names_in_"):
-            del target.feature_names_in_
+        store_columns(target, self.features.names, coef.shape[1], self.features.expansion)

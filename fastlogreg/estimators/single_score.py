@@ -10,13 +10,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from fastlogreg.estimators.columns import TABLE_PARAMETERS, TableMixin
 from fastlogreg.estimators.diagnostics import warn_unless_converged
 from fastlogreg.estimators.prediction import OffsetMixin
 from fastlogreg.estimators.problem import read_feature_options
 from fastlogreg.estimators.progress import progress_bar
 from fastlogreg.estimators.stamp import VersionStampMixin
 from fastlogreg.inputs import backend, parameters, validation
-from fastlogreg.inputs.containers import FLOAT32, is_dask
+from fastlogreg.inputs.containers import FLOAT32, FLOAT64, is_dask
+from fastlogreg.inputs.expansion import Expansion, carried_over, fitted_coef_names, store_columns
+from fastlogreg.inputs.features import Features, read_training_features
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import Objective, predict
 from fastlogreg.path import Model, Options, fit_point
@@ -42,10 +45,11 @@ def lazy_on_dask[Method: Callable](method: Method) -> Method:
     return cast(Method, dispatch)
 
 
-class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
+class SingleScoreModel(OffsetMixin, TableMixin, VersionStampMixin, BaseEstimator):
     """A subclass supplies the loss, and converts between its attributes and the solvers' intercepts."""
 
     _parameter_constraints = parameters.SINGLE_SCORE_CONSTRAINTS
+    _added_parameters = TABLE_PARAMETERS
     _auto_request_sample_weight = True  # under metadata routing, as scikit-learn's own estimators do
     coef_: np.ndarray
     fit_intercept: bool
@@ -62,17 +66,19 @@ class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
     def _store_intercepts(self, intercepts: np.ndarray, outcome: Any) -> None:
         raise NotImplementedError
 
-    def _read_training(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Training:
+    def _read_training(self, features: Features, y: Any, sample_weight: Any, offset: Any) -> Training:
+        X = features.matrix
         design = as_design(X, self.n_jobs)
         weights = None if sample_weight is None else validation.read_weights(sample_weight, X)
         offset = None if offset is None else validation.read_offset(offset, X.shape[0], 1)
         loss, outcome = self._read_loss(y, X, weights)
         options = parameters.read_options(self, X.dtype == FLOAT32)
-        read_feature_options(self, options, X.shape[1])
+        read_feature_options(self, options, features)
         return Training(Objective(design, loss, offset, bool(self.fit_intercept)), options, outcome)
 
-    def _current_model(self, training: Training) -> Model:
+    def _current_model(self, training: Training, expansion: Expansion | None = None) -> Model:
         coef, intercepts = np.array(self.coef_, np.float64, ndmin=2), self._intercepts(training.outcome)
+        coef = carried_over(self, expansion, coef)
         if coef.shape != (1, training.objective.n_features):
             raise ValueError(
                 f"warm_start needs the previous fit's {coef.size} features, "
@@ -90,7 +96,7 @@ class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Training data. Float arrays and CSR or CSC matrices are read where they lie.
+            Training data, as in `LogisticRegression.fit`.
         y : array-like of shape (n_samples,)
             The outcomes.
         sample_weight : float or array-like of shape (n_samples,), default=None
@@ -106,30 +112,27 @@ class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
         alpha, l1_ratio = parameters.read_strength(self)
         if is_dask(X) and backend.dask().runs_in_chunks(self):
             chunked = backend.dask().ChunkedTraining(self, X, y, sample_weight, offset)
-            training, names = chunked.training, chunked.source.names
+            training, features = chunked.training, chunked.features
         else:
             X, y, sample_weight, offset = validation.in_memory(X, y, sample_weight, offset)
-            chunked, (X, names) = None, validation.read_features(X, self)
-            training = self._read_training(X, y, sample_weight, offset)
+            chunked, features = None, read_training_features(X, self, sample_weight, alpha > 0)
+            training = self._read_training(features, y, sample_weight, offset)
         objective, options, outcome = training
-        start = self._current_model(training) if parameters.starts_warm(self) else None
+        start = self._current_model(training, features.expansion) if parameters.starts_warm(self) else None
         with progress_bar(self.verbose, type(self).__name__, "it") as progress:
             monitor = (lambda solution: bool(progress.show(solution, steps=1))) if self.verbose else None
             try:
                 start = start or (chunked and chunked.own_start(alpha, l1_ratio))
                 solution = fit_point(objective, options, alpha, l1_ratio, start, monitor)
             except FloatingPointError:
-                error = (
-                    chunked.source.non_finite_error() if chunked else validation.non_finite_error(X, names)
-                )
-                raise error from None
+                if chunked:
+                    raise chunked.source.non_finite_error() from None
+                raise validation.non_finite_error(features.matrix, features.coef_names) from None
         self._store_intercepts(solution.intercept, outcome)
         self.coef_, self.n_iter_, self.solver_ = solution.coef[0], solution.n_iter, solution.solver
-        self.gap_, self.n_features_in_, self._needs_offset = solution.gap, len(self.coef_), offset is not None
-        self.__dict__.pop("feature_names_in_", None)
-        if names is not None:
-            self.feature_names_in_ = np.array(names, dtype=object)
-        warn_unless_converged([solution], options, names)
+        self.gap_, self._needs_offset = solution.gap, offset is not None
+        store_columns(self, features.names, len(self.coef_), features.expansion)
+        warn_unless_converged([solution], options, features.coef_names)
         return self
 
     def _scores(self, X: Any, offset: ArrayLike | None) -> tuple[np.ndarray, np.dtype]:
@@ -144,10 +147,8 @@ class SingleScoreModel(OffsetMixin, VersionStampMixin, BaseEstimator):
         try:
             scores = predict(as_design(X, self.n_jobs), *model, offset, "margin")
         except FloatingPointError:
-            raise validation.non_finite_error(X, getattr(self, "feature_names_in_", None), model) from None
-        return scores, np.result_type(X.dtype, model[0].dtype)
+            raise validation.non_finite_error(X, fitted_coef_names(self), model) from None
+        return scores, model[0].dtype if X.dtype == FLOAT32 else FLOAT64
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+        return self._tag_inputs(super().__sklearn_tags__())

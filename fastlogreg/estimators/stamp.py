@@ -7,6 +7,7 @@ from sklearn.utils.fixes import parse_version
 
 from fastlogreg._version import __version__
 from fastlogreg.inputs.caller import warn
+from fastlogreg.inputs.expansion import store_columns
 
 
 class VersionStampMixin:
@@ -22,6 +23,8 @@ class VersionStampMixin:
         vars(self).update(dict(self._added_parameters) | state)
         if "n_iter_" in state:  # 0.1.0 proved nothing
             vars(self).setdefault("gap_", float("inf"))
+            if "levels_" not in state:  # every column was a number
+                store_columns(self, state.get("feature_names_in_"), state.get("n_features_in_", 0), None)
         written_by = vars(self).pop("_fastlogreg_version", __version__)
         if written_by != __version__ and parse_version(written_by) > parse_version(__version__):
             warn(

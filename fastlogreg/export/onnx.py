@@ -18,6 +18,7 @@ from fastlogreg import (
     OrdinalLogisticRegression,
     __version__,
 )
+from fastlogreg.estimators.columns import refuse_table_model
 from fastlogreg.inputs.parameters import BINARY, ONE_VS_REST
 from fastlogreg.inputs.validation import read_fitted_model, read_model
 from fastlogreg.path import Model
@@ -144,6 +145,7 @@ def _labels(model: Any) -> np.ndarray:
 def _linear_part(model: Any) -> Model:
     """The coefficients and intercepts of the scores. A logistic classifier gets a score for every class."""
     check_is_fitted(model, "coef_")
+    refuse_table_model(model)
     if model._needs_offset:
         raise ValueError("A model fitted with an offset cannot be exported: the graph has no input for it.")
     if isinstance(model, OrdinalLogisticRegression | FractionalLogisticRegression):

@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils.validation import check_is_fitted
 
+from fastlogreg.estimators.columns import refuse_table_model
 from fastlogreg.estimators.cross_validation import LogisticRegressionCV
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.stamp import VersionStampMixin
@@ -91,6 +92,7 @@ def _counterpart(model: Any, reader: Any) -> Any:
         raise ValueError(f"scikit-learn has no model like {name}. Export it with fastlogreg.onnx.to_onnx.")
     if not hasattr(model, "coef_"):  # the template that a meta-estimator clones
         return _unfitted(model)
+    refuse_table_model(model)
     if model._needs_offset:
         raise ValueError(f"This {name} was fitted with an offset, which scikit-learn's models do not take.")
     coef, intercept = (np.array(values, np.float64) for values in read_fitted_model(model))

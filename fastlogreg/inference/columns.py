@@ -11,7 +11,7 @@ _LARGEST_EXACT = 2**24  # float32 holds every whole number up to this
 
 
 def _values(X: Any, column: int) -> np.ndarray:
-    return np.asarray(X[:, [column]].toarray()[:, 0] if sparse.issparse(X) else X[:, column])
+    return np.asarray(X[:, [column]].toarray()[:, 0] if sparse.issparse(X) else X[:, column], np.float64)
 
 
 def was_rounded_to_float32(X: Any, column: int) -> bool:

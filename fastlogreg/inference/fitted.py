@@ -13,6 +13,7 @@ from fastlogreg.estimators.ordinal import OrdinalLogisticRegression
 from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.single_score import SingleScoreModel
 from fastlogreg.inputs import parameters, validation
+from fastlogreg.inputs.features import read_fitted_features
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import Objective
 from fastlogreg.path import Model, Options
@@ -76,13 +77,13 @@ def read_fitted(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> 
     check_is_fitted(model, "coef_")
     if model._needs_offset and offset is None:
         raise ValueError("The model was fitted with an offset, so summary needs the same offset=.")
-    X = validation.read_new_features(X, model, np.shape(model.coef_)[-1])
-    names = getattr(model, "feature_names_in_", names)
+    features = read_fitted_features(X, model)
+    X, names = features.matrix, features.coef_names or names
     names = [f"x{column}" for column in range(X.shape[1])] if names is None else list(map(str, names))
     weights = None if sample_weight is None else validation.read_weights(sample_weight, X)
     read = _read_classifier if isinstance(model, LogisticRegression) else _read_single_score
     averaged = not getattr(model, "refit", True)
-    fitted = Fitted(*read(model, X, y, weights, offset), X, names, weights, averaged)  # type: ignore[call-arg]
+    fitted = Fitted(*read(model, features, y, weights, offset), X, names, weights, averaged)  # type: ignore[call-arg]
     if fitted.weights.min() < 0:
         raise ValueError("summary cannot interpret negative weights.")
     fitted.options = replace(fitted.options, solver="auto", max_iter=200, single_precision=False)

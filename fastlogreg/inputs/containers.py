@@ -19,6 +19,7 @@ from fastlogreg.inputs.labels import encode_labels
 from fastlogreg.matrix import check_compressed
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+NARROW = frozenset(map(np.dtype, ("bool", "int8", "uint8", "int16", "float16")))  # widened as they are read
 Encoded = tuple[np.ndarray, np.ndarray]  # the sorted classes, and each row's position among them
 
 _COMPRESSED = (sparse.csr_array, sparse.csr_matrix, sparse.csc_array, sparse.csc_matrix)
@@ -35,18 +36,20 @@ def is_dask(values: Any) -> bool:
 
 
 def plain_matrix(X: Any) -> tuple[Any, list[str] | None] | None:
-    """X in a form that `as_design` reads, and its column names. Float data is not copied or scanned."""
+    """X in a form that `as_design` reads, and its column names. Float or narrow data is not copied."""
     if type(X) is np.ndarray:
         if X.ndim != 2 or not X.size:
             return None
         dtype = X.dtype
-        if (dtype is FLOAT64 or dtype in (FLOAT32, FLOAT64)) and X.flags.aligned:
+        if (dtype is FLOAT64 or dtype in (FLOAT32, FLOAT64) or dtype in NARROW) and X.flags.aligned:
             return X, None
         return (X.astype(FLOAT64), None) if dtype.kind in "biu" else None
     if isinstance(X, _COMPRESSED):
         return _plain_compressed(X)
     if type(X) is list:
         return _plain_rows(X)
+    if type(X) is np.memmap:
+        return plain_matrix(np.asarray(X))
     library = _library(X, "DataFrame")
     if library == "pandas":
         return _plain_pandas(X)
@@ -86,7 +89,8 @@ def _plain_pandas(frame: Any) -> tuple[Any, list[str] | None] | None:
     dtypes = set(frame.dtypes.tolist())
     if not dtypes or not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
         return None
-    dtype = FLOAT32 if np.result_type(*dtypes) == FLOAT32 else FLOAT64
+    common = np.result_type(*dtypes)
+    dtype = common if common == FLOAT32 or common in NARROW else FLOAT64
     return _with_names(frame.to_numpy(dtype), frame.columns.tolist())
 
 

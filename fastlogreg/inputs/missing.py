@@ -83,10 +83,22 @@ def _has_missing_label(y: Any) -> bool:
         return bool(np.isnan(labels.astype(np.dtypes.StringDType(na_object=np.nan))).any())
     if labels.dtype != object:
         return bool(_missing_times(labels).any())
-    return any(
-        label is None or _is_pandas_na(label) or (_can_be_unequal(label) and label != label)
-        for label in labels.flat
-    )
+    return any(map(is_missing, labels.flat))
+
+
+def is_missing(value: Any) -> bool:
+    """Whether it is None, NaN, NaT or pandas' NA."""
+    return value is None or _is_pandas_na(value) or (_can_be_unequal(value) and value != value)
+
+
+def entry_error(size: float, place: str, dtype: np.dtype) -> ValueError:
+    """For an entry of X that is NaN or infinite."""
+    if np.isnan(size):
+        return ValueError(
+            f"Input X contains NaN. See {place}; impute or drop the missing values, "
+            'or fit with missing="indicator".'
+        )
+    return ValueError(f"Input X contains infinity or a value too large for {dtype!r}. See {place}.")
 
 
 def _can_be_unequal(label: Any) -> bool:

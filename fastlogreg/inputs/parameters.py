@@ -46,9 +46,11 @@ _SHARED_CONSTRAINTS: dict[str, list] = {
     "multi_class": [StrOptions(_MULTI_CLASS), _UNSET],
     "verbose": ["verbose"],
     "n_jobs": [None, _COUNT, Interval(Integral, None, -1, closed="right")],
-    "penalty_factor": ["array-like", None],
-    "lower_bounds": [Real, "array-like", None],
-    "upper_bounds": [Real, "array-like", None],
+    "penalty_factor": ["array-like", dict, None],
+    "lower_bounds": [Real, "array-like", dict, None],
+    "upper_bounds": [Real, "array-like", dict, None],
+    "categorical_features": ["array-like", StrOptions({"from_dtype"}), None],
+    "missing": [StrOptions({"error", "indicator"})],
 }
 CONSTRAINTS = _SHARED_CONSTRAINTS | {
     "penalty": [StrOptions(_PENALTIES), None, _UNSET],
@@ -96,6 +98,8 @@ def _plainly_valid(model: Any) -> bool:
         and (seed is None or (type(seed) is int and 0 <= seed < 2**32))
         and (model.n_jobs is None or (type(model.n_jobs) is int and model.n_jobs != 0))
         and model.penalty_factor is model.lower_bounds is model.upper_bounds is None
+        and type(model.categorical_features) is type(model.missing) is str
+        and model.categorical_features == "from_dtype" and model.missing == "error"
     )  # fmt: skip
 
 

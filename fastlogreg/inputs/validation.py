@@ -18,8 +18,11 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from fastlogreg.inputs import backend
 from fastlogreg.inputs.containers import FLOAT32, FLOAT64, Encoded, is_dask, plain_labels, plain_matrix
-from fastlogreg.inputs.missing import refuse_missing_labels, unmasked, unmasked_numbers
-from fastlogreg.matrix import check_compressed
+from fastlogreg.inputs.expansion import Expansion, carried_over, fitted_expansion, fitted_labels
+from fastlogreg.inputs.frames import as_frame, place_of
+from fastlogreg.inputs.missing import entry_error, refuse_missing_labels, unmasked, unmasked_numbers
+from fastlogreg.inputs.tables import encode_table
+from fastlogreg.matrix import Table, check_compressed
 from fastlogreg.path import Model
 
 _ARRAY_RULES = {"accept_sparse": ("csr", "csc"), "dtype": (FLOAT64, FLOAT32), "ensure_all_finite": False}
@@ -34,9 +37,11 @@ def in_memory(X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Any, ...
 
 
 def read_features(X: Any, estimator: Any = None) -> tuple[Any, list[str] | None]:
-    """Training data in a form that `as_design` reads, and its column names."""
+    """X with every column read as numbers, in a form that `as_design` reads, and its column names."""
     if plain := plain_matrix(X):
         return plain
+    if (frame := as_frame(X, False)) is not None:
+        return encode_table(frame, Expansion(range(frame.n_columns))), frame.names
     if estimator is None:
         return _aligned(check_array(_safe_to_convert(X), input_name="X", **_ARRAY_RULES)), None
     probe = copy(estimator)  # takes the attributes that validate_data sets
@@ -46,15 +51,41 @@ def read_features(X: Any, estimator: Any = None) -> tuple[Any, list[str] | None]
 
 def read_new_features(X: Any, estimator: Any, n_features: int) -> Any:
     """Data to predict from, which must have the columns that the estimator was fitted on."""
-    fitted, names = getattr(estimator, "feature_names_in_", None), None
-    if plain := plain_matrix(X):
+    fitted = getattr(estimator, "feature_names_in_", None)
+    expansion = fitted_expansion(estimator)
+    if not (expansion and (expansion.levels or expansion.flagged_columns)) and (plain := plain_matrix(X)):
         matrix, names = plain
-        if matrix.shape[1] == n_features and names == (None if fitted is None else list(fitted)):
+        is_same = matrix.shape[1] == n_features and names == (None if fitted is None else list(fitted))
+        if is_same and not (expansion and (sparse.issparse(matrix) or np.isnan(matrix.min()))):
             return matrix
+    if (frame := as_frame(X, expansion is not None)) is not None:
+        expansion = expansion or Expansion(fitted_labels(estimator, n_features))
+        if frame.n_columns != len(expansion.labels) or frame.names != (
+            None if fitted is None else list(fitted)
+        ):
+            validate_data(estimator, X, reset=False, skip_check_array=True)
+            _check_names(frame.names, fitted)
+            if frame.n_columns != len(expansion.labels):
+                raise ValueError(
+                    f"X has {frame.n_columns} features, but the model has {len(expansion.labels)}."
+                )
+        return encode_table(frame, expansion)
     matrix = _aligned(validate_data(estimator, _safe_to_convert(X), reset=False, **_ARRAY_RULES))
+    if expansion:
+        raise not_a_table_error(X)
+    return matrix
+
+
+def _check_names(names: list[str] | None, fitted: np.ndarray | None) -> None:
     if names and fitted is not None and names != list(fitted):  # scikit-learn 1.6 misses polars 2's names
         raise ValueError("The feature names must be those passed during fit, in the same order.")
-    return matrix
+
+
+def not_a_table_error(X: Any) -> ValueError:
+    return ValueError(
+        'Categorical columns and missing="indicator" need a data frame or a dense array, '
+        f"but X is a {type(X).__name__}. Sparse columns of a pandas frame are accepted."
+    )
 
 
 def _safe_to_convert(X: Any) -> Any:
@@ -80,11 +111,9 @@ def non_finite_error(X: Any, names: Any = None, model: Model | None = None) -> V
     if model is not None and not all(np.isfinite(part).all() for part in model):
         return ValueError("The coefficients or the intercept contain NaN or infinity.")
     column, size = largest_entry(X)
-    place = f"column {column}" if names is None else f"column {column} ({names[column]!r})"
-    if np.isnan(size):
-        return ValueError(f"Input X contains NaN. See {place}; impute or drop the missing values.")
-    if size == inf:
-        return ValueError(f"Input X contains infinity or a value too large for {X.dtype!r}. See {place}.")
+    place = place_of(column, names)
+    if not size < inf:
+        return entry_error(size, place, X.dtype)
     return ValueError(
         f"The sums overflow. The largest entry of X, {size:.3g} in size, is in {place}; "
         "rescale it, or any weights, offsets or coefficients that are as extreme."
@@ -93,8 +122,11 @@ def non_finite_error(X: Any, names: Any = None, model: Model | None = None) -> V
 
 def largest_entry(X: Any) -> tuple[int, float]:
     """Its column and its size. NaN counts as the largest."""
+    if type(X) is Table:
+        line, size = largest_entry(X.numbers.T) if X.places.size else (0, 0.0)
+        return (int(X.firsts[0]), 1.0) if size < 1 else (int(X.places[line]), size)
     if not sparse.issparse(X):
-        sizes = np.maximum(X.max(axis=0), -X.min(axis=0))
+        sizes = np.maximum(X.max(axis=0), -X.min(axis=0).astype(FLOAT64))
         return int(sizes.argmax()), float(sizes.max())
     if not X.nnz:
         return 0, 0.0
@@ -166,6 +198,10 @@ def read_weights(sample_weight: Any, X: Any) -> np.ndarray:
     return weights
 
 
+def read_optional_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    return None if sample_weight is None else read_weights(sample_weight, np.empty((n_rows, 0)))
+
+
 def read_class_weights(class_weight: dict, classes: np.ndarray) -> np.ndarray:
     """A dict of class weights as one weight per class."""
     labels = classes.tolist()
@@ -195,34 +231,6 @@ def read_offset(offset: Any, n_rows: int, n_outputs: int) -> np.ndarray:
     shape = (n_rows,) if n_outputs == 1 else (n_rows, n_outputs)
     meaning = "one number per row" if n_outputs == 1 else "one number per row and class"
     return read_numbers(offset, "offset", shape, meaning, finite=True)
-
-
-def read_penalty_factor(factor: Any, n_features: int) -> np.ndarray:
-    factor = read_numbers(factor, "penalty_factor", (n_features,), "one number per feature", finite=True)
-    if factor.min() < 0:
-        raise ValueError(
-            f"penalty_factor must not be negative; it is {factor.min()} for feature {factor.argmin()}."
-        )
-    return factor
-
-
-def read_bounds(lower: Any, upper: Any, n_features: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each feature's lower and upper bound, infinite where there is none."""
-    lower = _read_bound(-inf if lower is None else lower, "lower_bounds", n_features)
-    upper = _read_bound(inf if upper is None else upper, "upper_bounds", n_features)
-    possible = (lower <= upper) & (lower < inf) & (upper > -inf)
-    if not possible.all():
-        feature = possible.argmin()
-        raise ValueError(
-            f"No finite coefficient lies between lower_bounds ({lower[feature]}) and "
-            f"upper_bounds ({upper[feature]}) for feature {feature}."
-        )
-    return lower, upper
-
-
-def _read_bound(bound: Any, name: str, n_features: int) -> np.ndarray:
-    bound = np.full(n_features, bound) if np.ndim(bound) == 0 else bound
-    return read_numbers(bound, name, (n_features,), "a scalar or one number per feature", finite=False)
 
 
 def read_fitted_model(estimator: Any) -> Model:
@@ -262,10 +270,11 @@ def read_model(coef: Any, intercept: Any) -> Model:
     return coef, np.resize(intercept, len(coef))
 
 
-def read_start(estimator: Any, shape: tuple[int, int]) -> Model:
+def read_start(estimator: Any, shape: tuple[int, int], expansion: Expansion | None = None) -> Model:
     """The estimator's current model as the start of a fit whose coefficients have this shape."""
     intercept = getattr(estimator, "intercept_", 0.0) if estimator.fit_intercept else 0.0
     coef, intercept = read_model(estimator.coef_, intercept)
+    coef = carried_over(estimator, expansion, coef)
     if coef.shape != shape:
         raise ValueError(
             f"Initialization coef is of shape {coef.shape}, expected shape {shape}. "

@@ -4,6 +4,7 @@ from cpython.pycapsule cimport PyCapsule_New
 
 include "vectors.pxi"
 include "dense.pxi"
+include "narrow.pxi"
 include "singles.pxi"
 include "sparse.pxi"
 include "links.pxi"
@@ -15,7 +16,7 @@ include "dual.pxi"
 cdef Kernels table = Kernels(
     dot=dot, add_scaled=add_scaled, shift_and_sum=shift_and_sum, thin=thin,
     solve_factored=solve_factored,
-    dots=dots, combine=combine, moments=moments, pack=pack,
+    dots=dots, combine=combine, moments=moments, pack=pack, widen=widen,
     fill_panel=fill_panel, multiply_panels=multiply_panels, row_residuals=row_residuals, draw_classes=draw_classes,
     finish_row=finish_row, dot_chosen=dot_chosen, add_to_chosen=add_to_chosen,
     gather=gather, scatter=scatter, gather_squares=gather_squares, scatter_squares=scatter_squares,

@@ -10,6 +10,14 @@ cdef struct Lines:
     Py_ssize_t count, length, stride
     Py_ssize_t ahead  # with each entry, products prefetch the one this much further on
 
+# The types of dense entry that are widened to float32 before any other kernel reads them.
+cdef enum Narrow:
+    NARROW_BOOL
+    NARROW_INT8
+    NARROW_UINT8
+    NARROW_INT16
+    NARROW_FLOAT16
+
 # A sparse matrix as lines: the rows of CSR or the columns of CSC. Line i holds entries begin[i]:end[i].
 cdef struct SparseLines:
     const void* values
@@ -109,6 +117,8 @@ cdef struct Kernels:
     void (*moments)(Lines, bint, const double*, const double*, double*, double*) noexcept nogil
     void (*pack)(Lines, bint, const Py_ssize_t*, const double*, Py_ssize_t,
                  const Py_ssize_t*, const double*, Py_ssize_t, Strided) noexcept nogil
+    # narrow.pxi
+    void (*widen)(Narrow, const void*, const Py_ssize_t*, Py_ssize_t, Py_ssize_t, float*) noexcept nogil
     # singles.pxi
     void (*fill_panel)(Lines, bint, const Py_ssize_t*, Py_ssize_t, const double*, Panel) noexcept nogil
     void (*multiply_panels)(Panel, bint, Py_ssize_t, Py_ssize_t, Panel, Py_ssize_t, Panel) noexcept nogil

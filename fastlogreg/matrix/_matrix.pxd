@@ -55,6 +55,7 @@ cdef class Design:
     cdef void add_margins(self, RowBlock block, const double* coef) noexcept nogil
     cdef void add_transposed(self, RowBlock block, double* sums) noexcept nogil
     cdef void add_moments(self, RowBlock block, const double* shift, double* sums, double* squares) noexcept nogil
+    cdef ndarray ignored_shifts(self, ndarray shift)
     cdef void fill_panel(self, const Py_ssize_t* rows, Py_ssize_t count, const double* shift, Panel out) noexcept nogil
     cpdef ndarray typical_row(self, ndarray weights=*)
     cdef ndarray gram(self, ndarray weights, double rows, ndarray columns, ndarray shift)

@@ -10,20 +10,26 @@ cdef enum:
 
 cdef DenseDesign dense_design(ndarray X, n_jobs):
     cdef int kind = cnp.PyArray_TYPE(X)
-    if X.ndim != 2 or kind not in (cnp.NPY_FLOAT, cnp.NPY_DOUBLE) or not cnp.PyArray_ISNOTSWAPPED(X):
-        raise TypeError("X must be a two-dimensional array of native float32 or float64.")
+    cdef bint narrow = kind not in (cnp.NPY_FLOAT, cnp.NPY_DOUBLE)
+    if X.ndim != 2 or narrow and kind not in NARROW_KINDS or not cnp.PyArray_ISNOTSWAPPED(X):
+        raise TypeError("X must be a two-dimensional array of native float32, float64 or a narrow type.")
     cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(X)
     if not cnp.PyArray_ISALIGNED(X) or not X.size or size not in (X.strides[0], X.strides[1]):
         X = X.copy("K")
-    cdef DenseDesign design = DenseDesign.__new__(DenseDesign)
-    design.array, design.n_jobs, design.by_output = X, n_jobs, True
+    cdef DenseDesign design
+    if narrow:
+        design = NarrowDesign.__new__(NarrowDesign)
+        (<NarrowDesign> design).kind = NARROW_KINDS[kind]
+    else:
+        design = DenseDesign.__new__(DenseDesign)
+    design.array, design.n_jobs, design.by_output, design.entry_bytes = X, n_jobs, True, size
     design.n_rows, design.n_columns = X.shape[0], X.shape[1]
     design.n_entries = design.n_rows * design.n_columns
     design.nbytes = design.n_entries * size
     design.row_major = X.strides[0] != size or (X.strides[1] == size and X.shape[1] > 1)
     cdef int major = 0 if design.row_major else 1
     design.lines = Lines(
-        cnp.PyArray_DATA(X), kind == cnp.NPY_FLOAT, X.shape[major], X.shape[1 - major], X.strides[major] // size, 0
+        cnp.PyArray_DATA(X), size < 8, X.shape[major], X.shape[1 - major], X.strides[major] // size, 0
     )
     return design
 
@@ -32,6 +38,7 @@ cdef class DenseDesign(Design):
     cdef ndarray array
     cdef Lines lines
     cdef bint row_major
+    cdef Py_ssize_t entry_bytes
 
     cdef double pass_cost(self, Py_ssize_t outputs) noexcept:
         cdef double fetching = 0.02 * max(self.nbytes - CACHE_BYTES, 0)
@@ -52,12 +59,24 @@ cdef class DenseDesign(Design):
     cdef Lines block_lines(self, RowBlock block) noexcept nogil:
         cdef Lines lines = self.lines
         cdef Py_ssize_t skipped = block.start * (lines.stride if self.row_major else 1)
-        lines.data = <const char*> lines.data + skipped * (4 if lines.single else 8)
+        lines.data = <const char*> lines.data + skipped * self.entry_bytes
         if self.row_major:
             lines.count = block.count
         else:
             lines.length = block.count
         return lines
+
+    cdef void product(self, Lines lines, bint along_lines, const double* vectors, Py_ssize_t stride,
+                      Py_ssize_t n_vectors, double* out, Py_ssize_t out_stride) noexcept nogil:
+        """`multiply`, for some lines of X."""
+        multiply(lines, along_lines, vectors, stride, n_vectors, out, out_stride)
+
+    cdef void gather(self, const Py_ssize_t* rows, const double* scales, Py_ssize_t count, const Py_ssize_t* columns,
+                     Py_ssize_t first, const double* shift, Py_ssize_t width, Strided out) noexcept nogil:
+        """`kernels.pack` of at most PANEL_ROWS rows. A null `columns` means those from `first` on; else that is 0."""
+        cdef Lines lines = self.lines
+        lines.data = <const char*> lines.data + first * self.entry_bytes * (1 if self.row_major else lines.stride)
+        kernels.pack(lines, self.row_major, rows, scales, count, columns, shift, width, out)
 
     cdef void add_margins(self, RowBlock block, const double* coef) noexcept nogil:
         if block.outputs >= MANY_OUTPUTS:
@@ -65,8 +84,7 @@ cdef class DenseDesign(Design):
             return
         cdef Lines lines = self.block_lines(block)
         lines.ahead = 8 * lines.stride if lines.length < 2048 else 0  # long lines stream by themselves
-        multiply(lines, self.row_major, coef, self.n_columns, block.outputs, block.values,
-                 block.stride)
+        self.product(lines, self.row_major, coef, self.n_columns, block.outputs, block.values, block.stride)
 
     cdef void add_transposed(self, RowBlock block, double* sums) noexcept nogil:
         if block.outputs >= MANY_OUTPUTS:
@@ -74,8 +92,7 @@ cdef class DenseDesign(Design):
             return
         cdef Lines lines = self.block_lines(block)
         lines.ahead = block.ahead * (lines.stride if self.row_major else 1)  # fetch the next block meanwhile
-        multiply(lines, not self.row_major, block.values, block.stride, block.outputs, sums,
-                 self.n_columns)
+        self.product(lines, not self.row_major, block.values, block.stride, block.outputs, sums, self.n_columns)
 
     cdef void multiply_by_tiles(self, RowBlock block, double* per_column, bint transposed) noexcept nogil:
         """Either product, from square tiles of X copied to float64. Many outputs repay the copy."""
@@ -85,8 +102,7 @@ cdef class DenseDesign(Design):
         cdef double* tile = <double*> ((<size_t> &memory[0] + 63) & ~(<size_t> 63))
         cdef double* by_row
         cdef double* by_column
-        cdef Lines lines = self.lines
-        cdef Py_ssize_t size = 4 if lines.single else 8, down, across, part, top, left, first, height, width, count, r
+        cdef Py_ssize_t down, across, part, top, left, first, height, width, count, r
         for down in range(pieces(block.count, TILE)):
             top = down * TILE
             height = min(TILE, block.count - top)
@@ -95,9 +111,8 @@ cdef class DenseDesign(Design):
             for across in range(pieces(self.n_columns, TILE)):
                 left = across * TILE
                 width = min(TILE, self.n_columns - left)
-                lines.data = <const char*> self.lines.data + left * size * (1 if self.row_major else lines.stride)
-                kernels.pack(lines, self.row_major, rows, ones, height, NULL, no_shift, width,
-                             Strided(tile, 1, TILE + 8) if transposed else Strided(tile, TILE + 8, 1))
+                self.gather(rows, ones, height, NULL, left, no_shift, width,
+                            Strided(tile, 1, TILE + 8) if transposed else Strided(tile, TILE + 8, 1))
                 for part in range(pieces(block.outputs, OUTPUTS_AT_ONCE)):
                     first = part * OUTPUTS_AT_ONCE
                     count = min(OUTPUTS_AT_ONCE, block.outputs - first)
@@ -129,8 +144,7 @@ cdef class DenseDesign(Design):
         if weights is not None and weights.any():
             weighted = weights.nonzero()[0]
             rows[0], rows[1], rows[2] = weighted[0], weighted[len(weighted) // 2], weighted[len(weighted) - 1]
-        kernels.pack(self.lines, self.row_major, rows, scales, 3, NULL, data(row), self.n_columns,
-                     Strided(three, 3, 1))
+        self.gather(rows, scales, 3, NULL, 0, data(row), self.n_columns, Strided(three, 3, 1))
         for j in range(self.n_columns):
             data(row)[j] = max(min(three[0], three[1]), min(max(three[0], three[1]), three[2]))
             three += 3
@@ -185,22 +199,21 @@ cdef inline void multiply(Lines lines, bint along_lines, const double* vectors, 
 
 cdef class DenseGram(PanelGram):
     cdef ndarray chosen_shift
-    cdef Lines lines
-    cdef bint row_major
+    cdef DenseDesign design
     cdef const double* shift
     cdef const Py_ssize_t* columns
 
     def __cinit__(self, DenseDesign design, weights, rows, ndarray columns, ndarray shift):
         cdef Py_ssize_t count = length(columns), i
-        self.lines, self.row_major, self.chosen_shift = design.lines, design.row_major, zeros(count)
+        self.design, self.chosen_shift = design, zeros(count)
         self.columns = index_data(columns) if count < design.n_columns else NULL
         for i in range(0 if shift is None else count):
             data(self.chosen_shift)[i] = data(shift)[index_data(columns)[i]]
         self.shift = data(self.chosen_shift)
 
     cdef void fill(self, double* panel, const Py_ssize_t* rows, const double* scales, Py_ssize_t count) noexcept nogil:
-        kernels.pack(self.lines, self.row_major, rows, scales, count, self.columns, self.shift, self.size - 1,
-                     Strided(panel + 1, 1, self.stride))
+        self.design.gather(rows, scales, count, self.columns, 0, self.shift, self.size - 1,
+                           Strided(panel + 1, 1, self.stride))
 
 
 cdef class Packing(Task):
@@ -226,5 +239,5 @@ cdef class Packing(Task):
         cdef Py_ssize_t start = item * PANEL_ROWS, count = min(PANEL_ROWS, self.design.n_rows - start), r
         for r in range(count):
             rows[r], scales[r] = start + r, 1
-        kernels.pack(self.design.lines, self.design.row_major, rows, scales, count, self.columns, self.shift,
-                     self.count, Strided(self.out + start, self.design.n_rows, 1))
+        self.design.gather(rows, scales, count, self.columns, 0, self.shift, self.count,
+                           Strided(self.out + start, self.design.n_rows, 1))

@@ -5,7 +5,7 @@ cdef class Design:
     """A matrix read where it lies. It never changes, so objectives and threads may share it.
 
     `by_output`    the block methods take coefficients and sums as (outputs, columns), rather than (columns, outputs)
-    `skips_zeros`  the kernels visit only stored entries, so they cannot centre a column
+    `skips_zeros`  the kernels visit only stored entries, so they cannot centre a column that has zeros
     `skewed`       a few columns tend to hold most of the entries
     `graded`       the first columns hold most of the variance
     """
@@ -39,7 +39,11 @@ cdef class Design:
         """sums += X[block].T @ block.values"""
 
     cdef void add_moments(self, RowBlock block, const double* shift, double* sums, double* squares) noexcept nogil:
-        """As `add_transposed`, for X - shift and for its square. A design that skips zeros ignores the shift."""
+        """As `add_transposed`, for X - shift and for its square. But see `ignored_shifts`."""
+
+    cdef ndarray ignored_shifts(self, ndarray shift):
+        """The columns that have a shift which `add_moments` takes as zero. Needs `skips_zeros`."""
+        return np.flatnonzero(shift)
 
     cdef void fill_panel(self, const Py_ssize_t* rows, Py_ssize_t count, const double* shift, Panel out) noexcept nogil:
         """out[r] = X[rows[r]] - shift, unless the design skips zeros."""
@@ -76,7 +80,10 @@ cdef class Design:
         return None
 
     cdef tuple pack_columns(self, ndarray columns):
-        """(values, rows, begin, end): column c is values[begin[c]:end[c]], and rows is None if it is dense."""
+        """(values, rows, begin, end): column c is values[begin[c]:end[c]], in the rows rows[begin[c]:end[c]].
+
+        It is dense if `rows` is None or ends before end[c].
+        """
         raise NotImplementedError
 
     cdef Design without_duplicates(self):

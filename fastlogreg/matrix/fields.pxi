@@ -9,9 +9,8 @@ cdef enum:
 cdef class Field:
     """Columns first:first+count. `codes` gives each row's place among them, or `count` if it has none."""
 
-    def __cinit__(self, Py_ssize_t first, Py_ssize_t count, Py_ssize_t n_rows):
-        self.first, self.count, self.array = first, count, empty_codes(n_rows, count + 1)
-        self.codes = codes_in(self.array)
+    def __cinit__(self, Py_ssize_t first, Py_ssize_t count, ndarray array):
+        self.first, self.count, self.array, self.codes = first, count, array, codes_in(array)
 
 
 cdef ndarray empty_codes(Py_ssize_t n_rows, Py_ssize_t n_values):
@@ -95,6 +94,11 @@ cdef class Coding(Task):
                 set_code(codes, item * CODED_AT_ONCE + r, code)
 
 
+cdef bint few_others(Py_ssize_t n_others, Py_ssize_t n_fields, Py_ssize_t n_rows) noexcept:
+    """Whether the columns outside the fields may be copied, and solved for by a Gram matrix."""
+    return n_others <= MOST_OTHERS and (n_others <= n_fields or 12.0 * n_others * n_rows <= 100e6)
+
+
 cdef Fields find_fields(RowDesign design):
     """None unless nearly all columns lie in fields that are, on average, at least half full."""
     cdef double mean_length = <double> design.n_entries / max(design.n_rows, 1)
@@ -119,8 +123,8 @@ cdef Fields find_fields(RowDesign design):
                 return None
         if len(others) > MOST_OTHERS or len(runs) > 2 * mean_length:
             return None
-    if not runs or len(others) > len(runs) and 12.0 * len(others) * design.n_rows > 100e6:  # they will be copied
+    if not runs or not few_others(len(others), len(runs), design.n_rows):
         return None
-    cdef list fields = [Field(start, count, design.n_rows) for start, count in runs]
+    cdef list fields = [Field(start, count, empty_codes(design.n_rows, count + 1)) for start, count in runs]
     Coding(design, fields).run()
     return Fields(fields, np.array(others, np.intp), design.n_columns)

@@ -2,5 +2,7 @@
 
 
 cpdef Design as_design(X, n_jobs=None):
-    """Wrap a float32 or float64 array, CSR matrix or CSC matrix. Its values are not checked."""
-    return dense_design(X, n_jobs) if isinstance(X, ndarray) else sparse_design(X, n_jobs)
+    """Wrap a float or narrow array, a float CSR or CSC matrix, or a `Table`. Its values are not checked."""
+    if isinstance(X, ndarray):
+        return dense_design(X, n_jobs)
+    return table_design(X, n_jobs) if type(X) is Table else sparse_design(X, n_jobs)

@@ -92,7 +92,7 @@ cdef class Fields:
         for a, child in enumerate(fields):
             scratch = np.empty(child.count + 1, np.int32)
             ranked += [(-find_parents(child, fields[b], step, scratch), a, b) for b in range(a)]
-        cdef list chosen = [(a, b) for disagreement, a, b in sorted(ranked)[:len(fields)] if disagreement]
+        cdef set chosen = {(a, b) for disagreement, a, b in sorted(ranked)[:len(fields)] if disagreement}
         self.nests, self.others = [], others
         for a, child in enumerate(fields):
             nests = [nest_within(child, parent) for b, parent in enumerate(fields) if (a, b) in chosen]

@@ -23,15 +23,15 @@ cdef class ColumnStore:
             return 0
         cdef ndarray missing = features[self.slots[features] < 0], values, rows, begin, end
         cdef Py_ssize_t c
-        cdef int64_t first
+        cdef int64_t first, last
         cdef const int32_t* row_numbers
         values, rows, begin, end = packed = self.design.pack_columns(missing)
         self.owners.append(packed)
         for c in range(length(missing)):
-            first = (<int64_t*> data(begin))[c]
+            first, last = (<int64_t*> data(begin))[c], (<int64_t*> data(end))[c]
             index_data(self.slots)[index_data(missing)[c]] = self.columns.size()
-            row_numbers = <int32_t*> data(rows) + first if rows is not None else NULL
-            self.columns.push_back(Column(data(values) + first, row_numbers, (<int64_t*> data(end))[c] - first))
+            row_numbers = <int32_t*> data(rows) + first if rows is not None and last <= length(rows) else NULL
+            self.columns.push_back(Column(data(values) + first, row_numbers, last - first))
         return 0
 
     cdef Column column(self, Py_ssize_t feature) noexcept:

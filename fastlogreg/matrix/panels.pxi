@@ -6,7 +6,10 @@ cdef enum:
 
 
 cdef class PanelGram(Task):
-    """Each lane packs its rows of positive weight, scaled by the weight's root, into a panel and adds panel' panel."""
+    """Each lane packs its rows of positive weight, scaled by the weight's root, into a panel and adds panel' panel.
+
+    A subclass that does more with each panel states its `other_cost`, and the `other_bytes` that a lane needs for it.
+    """
 
     cdef ndarray panels, lane_rows
     cdef LaneMatrices sums
@@ -15,14 +18,15 @@ cdef class PanelGram(Task):
     cdef Py_ssize_t* waiting  # per lane: a count, then the rows that wait for a full panel
     cdef Py_ssize_t n_rows, size, stride, item_rows
 
-    def __cinit__(self, Design design, ndarray weights, double rows, ndarray columns, *_):
-        cdef double cost = panel_cost(rows, length(columns)) + design.n_rows / 2
+    def __cinit__(self, Design design, ndarray weights, double rows, ndarray columns, shift=None,
+                  double other_cost=0, double other_bytes=0):
+        cdef double cost = panel_cost(rows, length(columns)) + design.n_rows / 2 + other_cost
         self.n_rows, self.weights, self.size = design.n_rows, data(weights), length(columns) + 1
         self.item_rows = max(8, min(design.n_rows // 32, 2048, <Py_ssize_t> (1e9 / self.size / self.size)))
         # A lane's own matrix must be repaid by at least a few panels.
         self.plan(pieces(design.n_rows, self.item_rows), cost,
-                  <int> min(design.threads_for(cost, 8.0 * self.size * (self.size + PANEL_ROWS)),
-                            1 + rows / (PANEL_ROWS + self.size / 8)))
+                  <int> min(design.threads_for(cost, 8.0 * self.size * (self.size + PANEL_ROWS) + other_bytes),
+                            1 + rows / (PANEL_ROWS + self.size / 8), 1 + 2 * cost / (other_bytes + 1)))
         self.panels = new_matrix(self.lanes * PANEL_ROWS, self.size)
         self.sums = LaneMatrices(self.lanes, self.size, self.size)
         self.lane_rows = empty_indices(self.lanes * 2 * PANEL_ROWS)

@@ -236,9 +236,9 @@ cdef class Objective:
         sweep.unstage(sums + self.n_coefs, data(seconds))
         memcpy(data(totals), sums + 2 * self.n_coefs, self.n_outputs * sizeof(double))
         cdef Py_ssize_t k
-        if self.design.skips_zeros and shift.any():  # such kernels cannot apply a shift
-            shifted = np.flatnonzero(shift)
-            for k in range(self.n_outputs):
+        if self.design.skips_zeros and shift.any():  # such kernels cannot apply every shift
+            shifted = self.design.ignored_shifts(shift)
+            for k in range(self.n_outputs if len(shifted) else 0):
                 gram, places = self.output_gram(k, shifted, INFINITY, shift), shifted * self.n_outputs + k
                 firsts[places], seconds[places] = gram[0, 1:], gram.diagonal()[1:]
         return firsts, seconds, totals

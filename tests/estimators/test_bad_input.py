@@ -38,7 +38,7 @@ CASES = {
         r"column 2 \('c'\)",
     ),
     "NaN at weight zero": ({"X": spoiled(X, np.nan), "sample_weight": spoiled(y + 1, 0)}, "NaN.*column 2"),
-    "text column": ({"X": pd.DataFrame(X, columns=NAMES).assign(c="north")}, "north"),
+    "column of lists": ({"X": pd.DataFrame(X, columns=NAMES).assign(c=[[1]] * len(X))}, r"column 2 \('c'\)"),
     "ragged lists": ({"X": [*X[1:].tolist(), [1.0]]}, "inhomogeneous"),
     "None in lists": ({"X": [*X[1:].tolist(), [1.0, 1.0, None, 1.0]]}, "NaN.*column 2"),
     "lists of complex": ({"X": [list(row) for row in X + 1j]}, "Complex data"),

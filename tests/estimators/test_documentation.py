@@ -11,7 +11,7 @@ import fastlogreg
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("page", ["guide.md", "api.md", "moving-from-scikit-learn.md"])
+@pytest.mark.parametrize("page", ["guide.md", "api.md", "tables.md", "moving-from-scikit-learn.md"])
 def test_code_blocks(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)

@@ -1,11 +1,16 @@
-"""Missing times, labels and weights are refused, whatever holds them."""
+"""Times in X, and missing labels and weights, are refused, whatever holds them."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from samples import assert_same_model, both_estimators, sample
 
-from fastlogreg import LogisticRegression, OrdinalLogisticRegression
+from fastlogreg import (
+    FractionalLogisticRegression,
+    LogisticRegression,
+    LogisticRegressionCV,
+    OrdinalLogisticRegression,
+)
 
 X, y = sample()
 TIMES = (1e9 + 1e6 * X[:, :2]).astype("datetime64[s]").astype("datetime64[us]")
@@ -43,13 +48,13 @@ LABELS = {
 
 @pytest.mark.filterwarnings("ignore:X has feature names")
 @pytest.mark.parametrize("table", TABLES)
-def test_a_missing_time_is_traced_to_its_column(table):
+@pytest.mark.parametrize("entry", ["NaT", "2020"])
+def test_times_get_one_error_that_names_a_column(table, entry):
     times = TIMES.copy()
-    times[7, 1] = "NaT"
+    times[7, 1] = entry
     fitted = LogisticRegression().fit(X[:, :2], y)
-    assert len(fitted.predict(TABLES[table](TIMES))) == len(y)
     for use in (LogisticRegression().fit, OrdinalLogisticRegression().fit, lambda X, _: fitted.predict(X)):
-        with pytest.raises(ValueError, match=r"X contains NaT.*column 1"):
+        with pytest.raises(ValueError, match=r"X holds dates, times or durations, in column [01].*Convert"):
             use(TABLES[table](times), y)
 
 
@@ -77,6 +82,20 @@ def test_missing_text_is_not_a_class(gap, variable_width):
     for use in model.fit, model.score:
         with pytest.raises(ValueError, match=r"y contains.*missing"):
             use(X, labels[GAPPED])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LogisticRegression(),
+        LogisticRegressionCV(alphas=[1], scoring="f1"),
+        OrdinalLogisticRegression(),
+        FractionalLogisticRegression(),
+    ],
+)
+def test_a_missing_weight_in_a_score(model):
+    with pytest.raises(ValueError, match="sample_weight contains NaN"):
+        model.fit(X, y).score(X, y, np.array([pd.NA, *y[1:] + 1], object))
 
 
 @both_estimators

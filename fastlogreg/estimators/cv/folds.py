@@ -49,7 +49,7 @@ class FoldPaths:
         self.outcomes: list[Outcome] = []
         self._dtypes: set[np.dtype] = set()
         self._abandoned = Event()
-        self._bytes = problem.X.size * problem.X.dtype.itemsize
+        self._bytes = getattr(problem.X, "nbytes", problem.X.size * problem.X.dtype.itemsize)
 
     @cached_property
     def _most_copied(self) -> float:

@@ -12,8 +12,10 @@ from fastlogreg.estimators.cv.rows import cover
 from fastlogreg.estimators.cv.scorers import informed, needs_own_labels, scorer_for, takes_weights
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Part, Problem
+from fastlogreg.inputs.containers import FLOAT32, FLOAT64
 from fastlogreg.inputs.parameters import ONE_VS_REST
 from fastlogreg.inputs.weights import row_weights
+from fastlogreg.matrix import Table
 from fastlogreg.objective import predict
 
 _MOST_MARGINS = 2**19  # held at once, unless a single model has more
@@ -42,7 +44,7 @@ class FoldScores:
         """Score a group's models at these positions (ratio, strength), in each fold whose test rows weigh."""
         paths, problem, (ratios, strengths) = self._paths, self._paths.problem, np.transpose(penalties)
         part = all_classes(problem) if len(parts) > 1 else problem.part(parts[0])
-        predicted = np.result_type(paths.dtype, problem.X.dtype)
+        predicted = paths.dtype if problem.X.dtype == FLOAT32 else FLOAT64
         for fold, (_, test) in enumerate(paths.folds):
             held_out = part.take(test)
             if held_out.weights is not None and not held_out.weights.sum():
@@ -98,6 +100,7 @@ def _score_by_scorer(
     problem, scores = paths.problem, []
     metadata, weighted = _check_method_params(problem.X, metadata, test), problem.sample_weight is not None
     X, (model, score) = problem.X[test], judge(problem, part.take(test), scorer, metadata, weighted)
+    X = X.tocsr() if type(X) is Table else X  # the scorer sees what one-hot encoding would give it
     for (ratio, strength), point in models:
         model.alpha, model.l1_ratio = paths.alphas[strength], paths.l1_ratios[ratio]
         model.coef_, model.intercept_ = paths.model(point)
