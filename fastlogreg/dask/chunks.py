@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from fastlogreg.dask.graph import block_length
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Part
 from fastlogreg.inputs import validation
+from fastlogreg.inputs.expansion import Expansion
+from fastlogreg.inputs.frames import as_frame
+from fastlogreg.inputs.tables import encode_table
 from fastlogreg.matrix import Design, as_design
 from fastlogreg.objective import Objective
 from fastlogreg.path import Model, Options, fit_point
@@ -22,33 +23,25 @@ def scipy_if_sparse(X: Any) -> Any:
     return X.to_scipy_sparse() if hasattr(X, "to_scipy_sparse") else X
 
 
-def read_features(X: Any) -> tuple[Any, list[str] | None]:
-    return validation.read_features(scipy_if_sparse(X), LogisticRegression())
+def read_matrix(X: Any, expansion: Expansion | None) -> Any:
+    """A chunk that the survey has passed, with a column for each coefficient."""
+    if expansion is not None and (frame := as_frame(X, True)) is not None:
+        return encode_table(frame, expansion)
+    return validation.read_features(scipy_if_sparse(X), LogisticRegression())[0]
+
+
+def fitted_reader(estimator: Any) -> LogisticRegression:
+    """A model that reads X as a fitted estimator does, without its splitter and its paths."""
+    reader = LogisticRegression()
+    for name, value in vars(estimator).items():
+        if name.endswith("_") and name not in ("coefs_paths_", "scores_"):
+            setattr(reader, name, value)
+    return reader
 
 
 def read_weights(weights: np.ndarray, n_rows: int) -> np.ndarray:
     """Unlike the whole, a chunk may weigh nothing."""
     return validation.read_numbers(weights, "sample_weight", (n_rows,), "one number per row", finite=True)
-
-
-class Survey(NamedTuple):
-    """What the solvers must know of a chunk of X. A sparse one has no centre."""
-
-    n_rows: int
-    n_entries: int = 0
-    n_columns: int = 0
-    dtype: Any = None
-    names: list[str] | None = None
-    centre: np.ndarray | None = None
-
-
-def survey(X: Any) -> Survey:
-    if not block_length(X):
-        return Survey(0)
-    X, names = read_features(X)
-    design = as_design(X, 1)
-    centre = None if sparse.issparse(X) else np.array(design.typical_row())  # type: ignore[attr-defined]
-    return Survey(design.n_rows, design.n_entries, design.n_columns, X.dtype, names, centre)
 
 
 def largest_entry(X: Any, *_: Any) -> tuple[int, float]:

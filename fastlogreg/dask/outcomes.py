@@ -6,7 +6,6 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.utils import _safe_indexing, column_or_1d
 
@@ -16,20 +15,20 @@ from fastlogreg.dask.source import Source
 from fastlogreg.dask.tallies import Tally, added
 from fastlogreg.estimators.single_score import Training
 from fastlogreg.inputs.containers import plain_labels
-from fastlogreg.inputs.features import Features
 from fastlogreg.path import Model
 
 
 class ChunkedTraining:
     """The estimator reads the stand-in rows of a `Tally` as it would read all the rows."""
 
-    def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> None:
+    def __init__(
+        self, estimator: Any, X: Any, y: Any, sample_weight: Any, offset: Any, penalised: bool | None
+    ) -> None:
         ordinal, template = is_classifier(estimator), clone(estimator)
         count_chunk = _tally_categories if ordinal else partial(_tally_shares, template)
-        self.source = source = Source(estimator, X, y, sample_weight, offset, count_chunk)
+        self.source = source = Source(estimator, (X, y, sample_weight, offset), count_chunk, penalised)
         tally = _whole_categories(source.tallies) if ordinal else _whole_shares(template, source.tallies)
-        rows = sparse.csr_array((len(tally.labels), source.whole.n_columns), dtype=source.dtype)
-        self.features = Features(rows, source.names)
+        self.features = source.stand_in(len(tally.labels))
         small = estimator._read_training(
             self.features, _safe_indexing(tally.classes, tally.labels), tally.weights, None
         )

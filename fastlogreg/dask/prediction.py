@@ -14,27 +14,33 @@ from fastlogreg.dask.graph import Graph, block_length, check_features, known_len
 from fastlogreg.dask.lineage import trace
 from fastlogreg.dask.projection import narrowed
 from fastlogreg.dask.row_order import check_row_order
+from fastlogreg.inputs.expansion import Expansion, fitted_expansion
 
 
 def _predict_chunk(method: Callable, empty: np.ndarray, X: Any, offset: Any) -> np.ndarray:
     return method(scipy_if_sparse(X), offset).astype(empty.dtype, copy=False) if block_length(X) else empty
 
 
-def _zero_row(X: Any) -> Any:
+def _trial_row(X: Any, method: Any) -> Any:
+    """A row with the columns of X that the method can read: zeros, and the first level of any categorical."""
+    values: list = [0.0] * (X.shape[1] if isinstance(X, da.Array) else len(X.columns))
+    expansion = fitted_expansion(getattr(method, "func", method).__self__) or Expansion(())
+    if has_levels := bool(expansion.levels):
+        for column, label in zip(range(len(values)), expansion.labels, strict=False):
+            if label in expansion.levels:
+                values[column] = expansion.levels[label][:1].tolist()[0]
     if isinstance(X, da.Array):
-        return np.zeros((1, X.shape[1]), X.dtype)
-    numeric = {name: dtype for name, dtype in X.dtypes.items() if dtype.kind in "biuf"}
-    return type(X._meta)(np.zeros((1, len(X.columns))), columns=X.columns).astype(numeric)
+        return np.array([values], object if has_levels or X.dtype.kind not in "biuf" else X.dtype)
+    numeric = {name: dtype for name, dtype in X.dtypes.items() if dtype.kind in "biuf" and not has_levels}
+    return type(X._meta)([values], columns=X.columns).astype(numeric)
 
 
 def _chunk_predictor(method: Callable, X: Any, offset: Any) -> tuple[Callable, np.ndarray]:
     """A function of a chunk and its offset, which a later fit does not change, and its result for no rows."""
     check_features(X)
-    if getattr(getattr(method, "func", method).__self__, "levels_", None):  # type: ignore[union-attr]
-        raise ValueError("A model with categorical columns cannot predict from Dask input. Compute X first.")
     method = deepcopy(method)
     trial_offset = None if offset is None else np.zeros((1, *(np.shape(offset)[1:])))
-    empty = method(_zero_row(X), trial_offset)[:0]  # raises at once if the model does not suit X
+    empty = method(_trial_row(X, method), trial_offset)[:0]  # raises at once if the model does not suit X
     return partial(_predict_chunk, method, empty), empty
 
 

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from fastlogreg.dask.chunks import Recipe
 from fastlogreg.dask.source import Source
@@ -14,7 +13,6 @@ from fastlogreg.estimators.footprint import Footprint
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.problem import Part, Problem
 from fastlogreg.inputs import validation
-from fastlogreg.inputs.features import Features
 from fastlogreg.objective import Objective
 from fastlogreg.path import Model
 from fastlogreg.runtime.memory import ALWAYS_GRANTED, require_memory
@@ -35,16 +33,17 @@ class ChunkedProblem(Problem):
         y: Any,
         sample_weight: Any = None,
         offset: Any = None,
-        penalised: bool = True,
+        penalised: bool | None = True,
     ) -> None:
         _check_request(estimator)
-        self.source = source = Source(estimator, X, y, sample_weight, offset, _tally)
+        self.source = source = Source(estimator, (X, y, sample_weight, offset), _tally, penalised)
         self.tally = tally = _whole_tally(source.tallies)
         source.label(partial(_class_numbers, tally.classes))
-        rows = sparse.csr_array((len(tally.labels), source.whole.n_columns), dtype=source.dtype)
-        super().__init__(estimator, Features(rows, source.names), tally.classes[tally.labels], tally.weights)
+        super().__init__(
+            estimator, source.stand_in(len(tally.labels)), tally.classes[tally.labels], tally.weights
+        )
         if offset is not None:
-            self.offset = np.broadcast_to(0.0, (rows.shape[0], self.n_outputs))
+            self.offset = np.broadcast_to(0.0, (len(tally.labels), self.n_outputs))
 
     def check_footprint(self, n_rows: int, n_features: int) -> Footprint | None:
         """The solver runs here and holds no rows. A worker holds one chunk's, so it is asked about those."""

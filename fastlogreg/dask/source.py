@@ -5,15 +5,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from fastlogreg.dask import chunks
-from fastlogreg.dask.chunks import Recipe, Survey
+from fastlogreg.dask import chunks, survey
+from fastlogreg.dask.chunks import Recipe, fitted_reader
 from fastlogreg.dask.graph import Graph, check_features
 from fastlogreg.dask.projection import narrowed
 from fastlogreg.dask.row_order import check_row_order
 from fastlogreg.inputs import validation
 from fastlogreg.inputs.containers import FLOAT32, FLOAT64
-from fastlogreg.matrix import ChunkedDesign
+from fastlogreg.inputs.expansion import Expansion, fitted_expansion
+from fastlogreg.inputs.features import Features
 from fastlogreg.objective import ChunkedObjective, Objective
 from fastlogreg.path import Model, Options
 
@@ -23,28 +25,47 @@ class Source:
 
     One round surveys X and gives `tallies`, which is `tally(y, weights)` for each chunk of y that has rows.
     The caller learns from those what y means, and then calls `label`.
+
+    `data` is X, y, the weights and the offset. `penalised` is as in `Problem`, or None to read X under the
+    levels that the estimator was fitted with.
     """
 
     def __init__(
-        self, estimator: Any, X: Any, y: Any, sample_weight: Any, offset: Any, tally: Callable
+        self, estimator: Any, data: tuple[Any, Any, Any, Any], tally: Callable, penalised: bool | None
     ) -> None:
+        X, y, sample_weight, offset = data
         check_features(X)
-        _refuse_tables(estimator, X)
         if y is None:
             raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
         check_row_order(X, y=y, sample_weight=sample_weight, offset=offset)
-        X, y, sample_weight, offset = narrowed(X, y, sample_weight, offset)
+        X, y, sample_weight, offset = narrowed(*data)
         self.graph = graph = Graph()
         features, self._targets = graph.blocks(X), graph.blocks(y)
-        weights = [None] * len(self._targets)
-        if sample_weight is not None:
-            weights = graph.column(sample_weight, graph.lengths(y, self._targets), "sample_weight")
+        by_features = sample_weight if penalised is not None and survey.may_expand(estimator, X) else None
+        weights = self._weights(by_features, X, features)
+        if penalised is None:
+            look = partial(survey.survey_fitted, fitted_reader(estimator))
+        else:
+            look = partial(survey.survey_new, estimator.categorical_features, estimator.missing)
         surveys, tallies = graph.compute(
-            graph.map(chunks.survey, features), graph.map(partial(_tally, tally), self._targets, weights)
+            graph.map(look, features, weights),
+            graph.map(partial(_tally, tally), self._targets, self._weights(sample_weight, y, self._targets)),
         )
-        features = [key for key, chunk in zip(features, surveys, strict=True) if chunk.n_rows]
-        surveys = [chunk for chunk in surveys if chunk.n_rows]
-        self.whole = _whole_design(surveys, estimator.n_jobs)
+        kept = [place for place, chunk in enumerate(surveys) if chunk.n_rows]
+        features, weights, surveys = ([row[place] for place in kept] for row in (features, weights, surveys))
+        survey.check_alike(surveys)
+        categorical, agreed = survey.categorical_mask(surveys)
+        if not agreed:
+            look = partial(survey.survey_new, categorical, estimator.missing)
+            surveys = graph.compute(graph.map(look, features, weights))[0]
+        self.expansion = (
+            fitted_expansion(estimator)
+            if penalised is None
+            else survey.whole_expansion(surveys, estimator, penalised)
+        )
+        # A block of its own, so that each worker gets the levels once and keeps their lookup tables.
+        self._expansions = (graph.blocks(self.expansion) if self.expansion else [None]) * len(features)
+        self.whole = survey.whole_design(surveys, self.expansion, estimator.n_jobs)
         self.names, self.lengths = surveys[0].names, [chunk.n_rows for chunk in surveys]
         self.dtype = FLOAT32 if all(chunk.dtype == FLOAT32 for chunk in surveys) else FLOAT64
         self._target_lengths = [length for length, _ in tallies]
@@ -59,6 +80,17 @@ class Source:
             graph.column(offset, self.lengths, "offset"),
         ]
 
+    def _weights(self, sample_weight: Any, values: Any, keys: list) -> list:
+        """Blocks of weights, cut like those of `values`."""
+        if sample_weight is None:
+            return [None] * len(keys)
+        return self.graph.column(sample_weight, self.graph.lengths(values, keys), "sample_weight")
+
+    def stand_in(self, n_rows: int) -> Features:
+        """Rows of zeros that have the columns of X."""
+        rows = sparse.csr_array((n_rows, self.whole.n_columns), dtype=self.dtype)
+        return Features(rows, self.names, self.expansion)
+
     def label(self, encode: Callable[[Any], np.ndarray]) -> None:
         """Say how a chunk of y becomes labels."""
         labels = self.graph.map(partial(_encode, encode), self._targets)
@@ -70,7 +102,7 @@ class Source:
         self, function: Callable, combine: Any, more: Sequence[list] = (), chosen: slice = slice(None)
     ) -> Any:
         """One round, which combines `function(X, labels, weights, offset, *more)` over the chosen chunks."""
-        columns = (column[chosen] for column in (*self.columns, *more))
+        columns = (column[chosen] for column in (self._expansions, *self.columns, *more))
         return self.graph.total(partial(_read_chunk, function), combine, *columns)
 
     def ask(self, recipe: Recipe, question: Callable, combine: Any, chosen: slice = slice(None)) -> Any:
@@ -94,7 +126,7 @@ class Source:
         column, size = self.total(chunks.largest_entry, _largest)
         row = np.zeros((1, self.whole.n_columns), self.dtype)
         row[0, column] = size
-        return validation.non_finite_error(row, self.names)
+        return validation.non_finite_error(row, self.stand_in(1).coef_names)
 
 
 def _tally(tally: Callable, y: Any, weights: np.ndarray | None) -> tuple[int, Any]:
@@ -107,34 +139,9 @@ def _encode(encode: Callable, y: Any) -> np.ndarray:
     return encode(y) if len(y) else np.empty(0, np.intp)
 
 
-def _read_chunk(function: Callable, X: Any, *others: Any) -> Any:
-    return function(chunks.read_features(X)[0], *others)
+def _read_chunk(function: Callable, expansion: Expansion | None, X: Any, *others: Any) -> Any:
+    return function(chunks.read_matrix(X, expansion), *others)
 
 
 def _largest(*entries: tuple[int, float]) -> tuple[int, float]:
     return entries[np.argmax([size for _, size in entries])]
-
-
-def _refuse_tables(estimator: Any, X: Any) -> None:
-    chosen = estimator.categorical_features
-    if isinstance(chosen, str):
-        chosen = [name for name, dtype in getattr(X, "dtypes", {}).items() if dtype.kind == "O"]
-    if estimator.missing != "error" or (chosen is not None and len(chosen)):
-        raise ValueError(
-            'Dask input takes neither categorical or text columns nor missing="indicator". Compute X first, '
-            "encode and impute it, or pass categorical_features=None to read every column as numbers."
-        )
-
-
-def _whole_design(surveys: list[Survey], n_jobs: int | None) -> ChunkedDesign:
-    if not surveys:
-        raise ValueError("Found array with 0 sample(s) while a minimum of 1 is required.")
-    if any((chunk.n_columns, chunk.names) != (surveys[0].n_columns, surveys[0].names) for chunk in surveys):
-        raise ValueError("The chunks of X do not all have the same columns in the same order.")
-    centres = [chunk.centre for chunk in surveys if chunk.centre is not None]
-    with np.errstate(all="ignore"):
-        centre = (
-            np.median(centres, axis=0) if len(centres) == len(surveys) else np.zeros(surveys[0].n_columns)
-        )
-    n_rows, n_entries = sum(chunk.n_rows for chunk in surveys), sum(chunk.n_entries for chunk in surveys)
-    return ChunkedDesign(n_rows, n_entries, len(surveys), centre, n_jobs)

@@ -12,15 +12,6 @@ from fastlogreg.inputs.expansion import Expansion, Label, fitted_expansion, fitt
 TABLE_PARAMETERS: tuple[tuple[str, Any], ...] = (("categorical_features", "from_dtype"), ("missing", "error"))
 
 
-def refuse_table_model(model: Any) -> None:
-    """For exports that take every column as one number."""
-    if fitted_expansion(model):
-        raise ValueError(
-            'A model with categorical columns or missing="indicator" cannot be exported. '
-            "Encode and impute in a Pipeline instead."
-        )
-
-
 class TableMixin:
     """The attributes that map input columns to those of `coef_`. `LogisticRegression` describes them."""
 

@@ -210,7 +210,7 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         self._validate_params()
         (alphas, Cs), l1_ratios = read_grid(self), read_ratios(self)
         if is_dask(X) and (dask := backend.dask()).runs_in_chunks(self, params):
-            problem = dask.ChunkedProblem(self, X, y, sample_weight, offset)
+            problem = dask.ChunkedProblem(self, X, y, sample_weight, offset, bool(alphas.any()))
             for_splitter, for_scorer = self._route_fit(sample_weight, params)
             paths, score_type = (
                 dask.ChunkedPaths(problem, X, for_splitter, alphas, l1_ratios),

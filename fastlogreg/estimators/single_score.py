@@ -111,7 +111,7 @@ class SingleScoreModel(OffsetMixin, TableMixin, VersionStampMixin, BaseEstimator
         """
         alpha, l1_ratio = parameters.read_strength(self)
         if is_dask(X) and backend.dask().runs_in_chunks(self):
-            chunked = backend.dask().ChunkedTraining(self, X, y, sample_weight, offset)
+            chunked = backend.dask().ChunkedTraining(self, X, y, sample_weight, offset, alpha > 0)
             training, features = chunked.training, chunked.features
         else:
             X, y, sample_weight, offset = validation.in_memory(X, y, sample_weight, offset)

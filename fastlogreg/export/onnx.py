@@ -1,13 +1,12 @@
 """ONNX export, on its own or through skl2onnx. It needs the ``onnx`` extra."""
 
-from collections.abc import Iterator
 from itertools import count
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, helper
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,7 +17,8 @@ from fastlogreg import (
     OrdinalLogisticRegression,
     __version__,
 )
-from fastlogreg.estimators.columns import refuse_table_model
+from fastlogreg.export.scores import ML_DOMAIN, ML_OPSET, input_names, numeric_scores, table_scores
+from fastlogreg.export.steps import Steps, tensor
 from fastlogreg.inputs.parameters import BINARY, ONE_VS_REST
 from fastlogreg.inputs.validation import read_fitted_model, read_model
 from fastlogreg.path import Model
@@ -27,31 +27,6 @@ _OPSET = 13
 _ESTIMATORS = (
     LogisticRegression, LogisticRegressionCV, OrdinalLogisticRegression, FractionalLogisticRegression,
 )  # fmt: skip
-
-
-class _Steps:
-    """The nodes of a graph. Calling it adds one and returns the name of its result."""
-
-    def __init__(self, names: Iterator[str]) -> None:
-        self.nodes: list[NodeProto] = []
-        self._names = names
-
-    def __call__(self, operation: str, *operands: Any, output: str = "", **attributes: Any) -> str:
-        """An operand is the name of a result, or numbers that become a float64 constant."""
-        inputs = [
-            value if isinstance(value, str) else self.constant(np.asarray(value, np.float64))
-            for value in operands
-        ]
-        self.nodes.append(helper.make_node(operation, inputs, [output or next(self._names)], **attributes))
-        return self.nodes[-1].output[0]
-
-    def constant(self, array: np.ndarray) -> str:
-        return self("Constant", value=numpy_helper.from_array(array))
-
-    def log_sigmoid(self, scores: str) -> str:
-        """min(s, 0) - log(1 + exp(-|s|)), which never overflows."""
-        excess = self("Log", self("Add", self("Exp", self("Neg", self("Abs", scores))), 1))
-        return self("Sub", self("Min", scores, 0), excess)
 
 
 def to_onnx(model: Any, dtype: DTypeLike = np.float32) -> ModelProto:
@@ -67,8 +42,8 @@ def to_onnx(model: Any, dtype: DTypeLike = np.float32) -> ModelProto:
     Returns
     -------
     graph : onnx.ModelProto
-        Its input is "X". A classifier's outputs are "label" and "probabilities", and the fractional
-        model's is "prediction", a column.
+        Its input is "X" or, if any column is categorical, one of shape (rows, 1) named after each column.
+        A classifier's outputs are "label" and "probabilities", and the fractional model's is "prediction".
     """
     if not isinstance(model, _ESTIMATORS):
         raise TypeError(
@@ -77,18 +52,30 @@ def to_onnx(model: Any, dtype: DTypeLike = np.float32) -> ModelProto:
     dtype = np.dtype(dtype)
     if dtype not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float32 or float64, got {dtype}.")
-    step, (coef, intercept) = _Steps(map("step_{}".format, count())), _linear_part(model)
-    inputs, scores = [_tensor("X", dtype, coef.shape[1])], _scores(step, "X", coef, intercept)
+    linear, expansion = _linear_part(model), model._expansion()
+    taken = set(input_names(expansion)) if expansion.levels else set()
+    step = Steps(name for name in map("step_{}".format, count()) if name not in taken)
+    opsets = [helper.make_opsetid("", _OPSET)]
+    if expansion.levels:
+        inputs, scores = table_scores(step, linear, expansion, dtype)
+        opsets.append(helper.make_opsetid(ML_DOMAIN, ML_OPSET))
+    else:
+        inputs = [tensor("X", dtype, len(expansion.labels))]
+        scores = numeric_scores(step, "X", linear, expansion)
     if is_classifier(model):
         labels = _labels(model)
-        outputs = [_tensor("label", labels.dtype), _tensor("probabilities", dtype, len(labels))]
+        outputs = [tensor("label", labels.dtype), tensor("probabilities", dtype, len(labels))]
         _classify(step, model, scores, labels, dtype, ["label", "probabilities"])
     else:
-        outputs = [_tensor("prediction", dtype, 1)]
+        outputs = [tensor("prediction", dtype, 1)]
         _regress(step, model, scores, dtype, "prediction")
+    if clashes := sorted(taken & {"", *(output.name for output in outputs)}):
+        raise ValueError(
+            f"An input of the graph cannot be called {clashes[0]!r}. Rename that column, and refit."
+        )
     return helper.make_model_gen_version(
         helper.make_graph(step.nodes, type(model).__name__, inputs, outputs),
-        opset_imports=[helper.make_opsetid("", _OPSET)],
+        opset_imports=opsets,
         producer_name="fastlogreg",
         producer_version=__version__,
     )
@@ -116,8 +103,12 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
 
     model, outputs = operator.raw_operator, [output.full_name for output in operator.outputs]
     dtype = np.dtype(np.float64 if guess_numpy_type(operator.outputs[-1].type) == np.float64 else np.float32)
-    step = _Steps(scope.get_unique_variable_name("step") for _ in count())
-    scores = _scores(step, operator.inputs[0].full_name, *_linear_part(model))
+    step = Steps(scope.get_unique_variable_name("step") for _ in count())
+    if (expansion := model._expansion()).levels:
+        raise ValueError(
+            "skl2onnx cannot feed categorical columns to this model. Use fastlogreg.onnx.to_onnx."
+        )
+    scores = numeric_scores(step, operator.inputs[0].full_name, _linear_part(model), expansion)
     if is_classifier(model):
         options = container.get_options(model, {"raw_scores": False, "nocl": False})
         labels = np.arange(len(model.classes_), dtype=np.int64) if options["nocl"] else _labels(model)
@@ -128,10 +119,6 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         attributes = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
         name = scope.get_unique_operator_name(node.op_type)
         container.add_node(node.op_type, list(node.input), list(node.output), name=name, **attributes)
-
-
-def _tensor(name: str, dtype: np.dtype, *shape: int) -> Any:
-    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), ["rows", *shape])
 
 
 def _labels(model: Any) -> np.ndarray:
@@ -145,7 +132,6 @@ def _labels(model: Any) -> np.ndarray:
 def _linear_part(model: Any) -> Model:
     """The coefficients and intercepts of the scores. A logistic classifier gets a score for every class."""
     check_is_fitted(model, "coef_")
-    refuse_table_model(model)
     if model._needs_offset:
         raise ValueError("A model fitted with an offset cannot be exported: the graph has no input for it.")
     if isinstance(model, OrdinalLogisticRegression | FractionalLogisticRegression):
@@ -156,13 +142,8 @@ def _linear_part(model: Any) -> Model:
     return np.concatenate([-coef, coef]), np.concatenate([-intercept, intercept])
 
 
-def _scores(step: _Steps, features: str, coef: np.ndarray, intercept: np.ndarray) -> str:
-    # On uncentred columns such as dates a score is the small difference of large terms, which float32 loses.
-    return step("Add", step("MatMul", step("Cast", features, to=TensorProto.DOUBLE), coef.T), intercept)
-
-
 def _classify(
-    step: _Steps,
+    step: Steps,
     model: Any,
     scores: str,
     labels: np.ndarray,
@@ -180,21 +161,21 @@ def _classify(
     step("Cast", result, to=helper.np_dtype_to_tensor_dtype(dtype), output=outputs[1])
 
 
-def _logits(step: _Steps, scores: str, scheme: str) -> str:
+def _logits(step: Steps, scores: str, scheme: str) -> str:
     """Numbers whose softmax is the probabilities, from a column of scores per class."""
     if scheme == BINARY:  # softmax(-s/2, s/2) = (sigmoid(-s), sigmoid(s))
         return step("Mul", scores, 0.5)
     return step.log_sigmoid(scores) if scheme == ONE_VS_REST else scores
 
 
-def _ordinal_logs(step: _Steps, model: OrdinalLogisticRegression, scores: str) -> str:
+def _ordinal_logs(step: Steps, model: OrdinalLogisticRegression, scores: str) -> str:
     """The log of each class's probability, as the estimator computes it."""
     lower, upper, log_widths = model._class_limits()
     below, above = step("Sub", upper, scores), step("Sub", scores, lower)
     return step("Add", step("Add", step.log_sigmoid(below), step.log_sigmoid(above)), log_widths)
 
 
-def _regress(step: _Steps, model: Any, scores: str, dtype: np.dtype, output: str) -> None:
+def _regress(step: Steps, model: Any, scores: str, dtype: np.dtype, output: str) -> None:
     low, high = model.target_bounds_
     stretched = step("Add", step("Mul", step("Exp", step.log_sigmoid(scores)), high - low), low)
     step("Cast", step("Min", stretched, high), to=helper.np_dtype_to_tensor_dtype(dtype), output=output)

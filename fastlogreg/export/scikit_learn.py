@@ -13,10 +13,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils.validation import check_is_fitted
 
-from fastlogreg.estimators.columns import refuse_table_model
 from fastlogreg.estimators.cross_validation import LogisticRegressionCV
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.stamp import VersionStampMixin
+from fastlogreg.export.encoder import column_encoder
+from fastlogreg.inputs.expansion import fitted_expansion
 from fastlogreg.inputs.parameters import MIRRORED, ONE_VS_REST, read_strength, reciprocal
 from fastlogreg.inputs.validation import read_fitted_model
 
@@ -37,7 +38,8 @@ def to_sklearn(model: Any) -> Any:
     model : estimator
         scikit-learn's LogisticRegression, or for one-vs-rest its OneVsRestClassifier. A search becomes its
         best estimator, and a cross-validated model the plain one at the chosen penalty. Two-class
-        "multinomial" becomes the binary model, whose coefficients and scores are twice as large.
+        "multinomial" becomes the binary model, whose coefficients and scores are twice as large. A model
+        with categorical or filled columns becomes a Pipeline with an encoder, which takes pandas to build.
 
     Examples
     --------
@@ -92,7 +94,6 @@ def _counterpart(model: Any, reader: Any) -> Any:
         raise ValueError(f"scikit-learn has no model like {name}. Export it with fastlogreg.onnx.to_onnx.")
     if not hasattr(model, "coef_"):  # the template that a meta-estimator clones
         return _unfitted(model)
-    refuse_table_model(model)
     if model._needs_offset:
         raise ValueError(f"This {name} was fitted with an offset, which scikit-learn's models do not take.")
     coef, intercept = (np.array(values, np.float64) for values in read_fitted_model(model))
@@ -101,12 +102,19 @@ def _counterpart(model: Any, reader: Any) -> Any:
         if reader is not None:
             raise _unreadable(reader, "two-class multi_class='multinomial' model", "scores")
         coef, intercept = 2 * coef, 2 * intercept
+    if expansion := fitted_expansion(model):
+        if isinstance(reader, SelectorMixin):
+            raise _unreadable(reader, "model of categorical or filled columns", "coef_")
+        encoder, columns = column_encoder(expansion)
+        coef = np.pad(coef, [(0, 0), (0, 1)])[:, columns]
     if scheme != ONE_VS_REST:
         result = _filled(_unfitted(model), coef, intercept, classes)
     elif isinstance(reader, SelectorMixin):
         raise _unreadable(reader, "one-vs-rest model", "coef_")
     else:
         result = _one_vs_rest(model, coef, intercept, classes)
+    if expansion:
+        return Pipeline([("columns", encoder), ("model", result)])
     if hasattr(model, "feature_names_in_"):
         for estimator in (result, *getattr(result, "estimators_", ())):
             estimator.feature_names_in_ = np.array(model.feature_names_in_, object)

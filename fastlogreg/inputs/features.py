@@ -46,15 +46,12 @@ def read_training_features(X: Any, estimator: Any, sample_weight: Any, penalised
         if expands_numbers:
             raise validation.not_a_table_error(X)
         return features
-    labels, factor = frame.names or range(frame.n_columns), estimator.penalty_factor
-    has_penalty = np.full(len(labels), penalised)
-    if factor is not None:
-        has_penalty &= read_penalty_factor(factor, labels) > 0
+    labels = frame.names or range(frame.n_columns)
     weights = validation.read_optional_weights(sample_weight, frame.n_rows)
     expansion, columns = learn_table(
         frame,
         read_categorical(chosen, labels),
-        has_penalty,
+        penalised_columns(estimator, labels, penalised),
         bool(estimator.fit_intercept),
         fill_gaps,
         None if weights is None else np.abs(weights),
@@ -62,6 +59,13 @@ def read_training_features(X: Any, estimator: Any, sample_weight: Any, penalised
     plain = None if expansion.levels or expansion.flagged_columns else plain_matrix(X)
     matrix = plain[0] if plain else assemble(frame, expansion, columns)
     return Features(matrix, frame.names, expansion if expansion.levels or fill_gaps else None)
+
+
+def penalised_columns(estimator: Any, labels: Sequence[Label], penalised: bool) -> np.ndarray:
+    mask = np.full(len(labels), penalised)
+    if estimator.penalty_factor is not None:
+        mask &= read_penalty_factor(estimator.penalty_factor, labels) > 0
+    return mask
 
 
 def read_fitted_features(X: Any, estimator: Any) -> Features:

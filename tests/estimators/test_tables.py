@@ -21,7 +21,6 @@ from fastlogreg import (
     OrdinalLogisticRegression,
     logistic_path,
     summary,
-    to_sklearn,
 )
 from fastlogreg.inputs.validation import read_new_features
 
@@ -308,19 +307,6 @@ def test_bad_tables(options, X, message):
 def test_bad_new_rows(X, message, rows):
     with pytest.raises(ValueError, match=message):
         LogisticRegression().fit(FRAME, y).predict(X[rows])
-
-
-def test_what_cannot_read_tables_says_so():
-    model = LogisticRegression().fit(FRAME, y)
-    with pytest.raises(ValueError, match="cannot be exported"):
-        to_sklearn(model)
-    with pytest.raises(ValueError, match="cannot be exported"):
-        pytest.importorskip("fastlogreg.onnx").to_onnx(model)
-    lazy = pytest.importorskip("dask.dataframe").from_pandas(FRAME.assign(y=y), npartitions=2)
-    with pytest.raises(ValueError, match="Dask input takes neither"):
-        LogisticRegression().fit(lazy[["age", "zone"]], lazy["y"])
-    with pytest.raises(ValueError, match="cannot predict from Dask"):
-        model.predict(lazy[list(FRAME)])
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
