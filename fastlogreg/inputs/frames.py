@@ -1,6 +1,7 @@
 """X as a list of columns, whichever library holds it."""
 
 import sys
+from collections import Counter
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -74,7 +75,9 @@ def as_frame(X: Any, numeric_arrays: bool) -> Frame | None:
         return None
     if type(X).__name__ == "RecordBatch":
         X = sys.modules["pyarrow"].table(X)
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame. Collect it first.")
     return _frame(frame.columns, len(frame), frame) if isinstance(frame, nw.DataFrame) else None
 
 
@@ -97,7 +100,7 @@ def _frame(labels: list, n_rows: int, source: Any) -> Frame | None:
             f"{sorted(kind.__name__ for kind in kinds)}. Convert them with X.columns = X.columns.astype(str)."
         )
     if len(set(labels)) < len(labels):
-        repeated = next(label for label in labels if labels.count(label) > 1)
+        repeated = Counter(labels).most_common(1)[0][0]
         raise ValueError(f"Expected unique column names, but X has {repeated!r} more than once.")
     return Frame(labels, n_rows, source)
 

@@ -108,7 +108,9 @@ def _factorise_narwhals(series: Any) -> Factors:
     native, dtype = series.to_native(), series.dtype
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         if series.implementation.is_pyarrow():
-            return _factorise_arrow(native if dtype != nw.String else native.dictionary_encode())
+            if dtype == nw.String:  # Arrow cannot take values from a string_view
+                native = native.cast("large_string").dictionary_encode()
+            return _factorise_arrow(native)
         if series.implementation.is_polars():
             return _factorise_polars(native, dtype == nw.Enum)
     if not dtype.is_numeric():

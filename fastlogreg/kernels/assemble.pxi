@@ -1,5 +1,5 @@
 # Builds one instruction set's table. The including module supplies TILE_BATCHES (the width of a register
-# tile), load_floats, and load_first and store_first, which touch only the first 1 to WIDTH entries.
+# tile), load_floats, load_integers, and load_first and store_first, which touch only the first 1 to WIDTH entries.
 from cpython.pycapsule cimport PyCapsule_New
 
 include "vectors.pxi"
@@ -16,7 +16,7 @@ include "dual.pxi"
 cdef Kernels table = Kernels(
     dot=dot, add_scaled=add_scaled, shift_and_sum=shift_and_sum, thin=thin,
     solve_factored=solve_factored,
-    dots=dots, combine=combine, moments=moments, pack=pack, widen=widen,
+    dots=dots, combine=combine, moments=moments, pack=pack, widen=widen, integer_product=integer_product,
     fill_panel=fill_panel, multiply_panels=multiply_panels, row_residuals=row_residuals, draw_classes=draw_classes,
     finish_row=finish_row, dot_chosen=dot_chosen, add_to_chosen=add_to_chosen,
     gather=gather, scatter=scatter, gather_squares=gather_squares, scatter_squares=scatter_squares,

@@ -1,21 +1,29 @@
 """The kernels for AVX2 with FMA: four doubles, sixteen registers."""
 
+from libc.string cimport memcpy
+
 include "batch.pxi"
 
 cdef extern from "immintrin.h" nogil:
     ctypedef struct Floats "__m128":
         pass
-    ctypedef struct NarrowMask "__m128i":
+    ctypedef struct Integers "__m128i":
         pass
     ctypedef struct WideMask "__m256i":
         pass
-    NarrowMask _mm_set1_epi32(int)
-    NarrowMask _mm_setr_epi32(int, int, int, int)
-    NarrowMask _mm_cmpgt_epi32(NarrowMask, NarrowMask)
-    WideMask _mm256_cvtepi32_epi64(NarrowMask)
+    Integers _mm_set1_epi32(int)
+    Integers _mm_setr_epi32(int, int, int, int)
+    Integers _mm_cmpgt_epi32(Integers, Integers)
+    WideMask _mm256_cvtepi32_epi64(Integers)
     Floats _mm_loadu_ps(const float*)
-    Floats _mm_maskload_ps(const float*, NarrowMask)
+    Floats _mm_maskload_ps(const float*, Integers)
     Batch _mm256_cvtps_pd(Floats)
+    Integers _mm_cvtsi32_si128(int)
+    Integers _mm_loadl_epi64(const Integers*)
+    Integers _mm_cvtepi8_epi32(Integers)
+    Integers _mm_cvtepu8_epi32(Integers)
+    Integers _mm_cvtepi16_epi32(Integers)
+    Batch _mm256_cvtepi32_pd(Integers)
     Batch _mm256_maskload_pd(const double*, WideMask)
     void _mm256_maskstore_pd(double*, WideMask, Batch)
 
@@ -23,12 +31,23 @@ cdef enum:
     TILE_BATCHES = 2
 
 
-cdef inline NarrowMask first(Py_ssize_t count) noexcept nogil:
+cdef inline Integers first(Py_ssize_t count) noexcept nogil:
     return _mm_cmpgt_epi32(_mm_set1_epi32(<int> count), _mm_setr_epi32(0, 1, 2, 3))
 
 
 cdef inline Batch load_floats(const float* source) noexcept nogil:
     return _mm256_cvtps_pd(_mm_loadu_ps(source))
+
+
+cdef inline Batch load_integers(const small_integer* source) noexcept nogil:
+    cdef int32_t packed
+    memcpy(&packed, source, 4)
+    if small_integer is int16_t:
+        return _mm256_cvtepi32_pd(_mm_cvtepi16_epi32(_mm_loadl_epi64(<const Integers*> source)))
+    elif small_integer is int8_t:
+        return _mm256_cvtepi32_pd(_mm_cvtepi8_epi32(_mm_cvtsi32_si128(packed)))
+    else:
+        return _mm256_cvtepi32_pd(_mm_cvtepu8_epi32(_mm_cvtsi32_si128(packed)))
 
 
 cdef inline Batch load_first(const real* source, Py_ssize_t count) noexcept nogil:

@@ -13,6 +13,10 @@ cdef inline Batch load_floats(const float* source) noexcept nogil:
     return pair(source[0], source[1])
 
 
+cdef inline Batch load_integers(const small_integer* source) noexcept nogil:
+    return pair(source[0], source[1])
+
+
 cdef inline Batch load_first(const real* source, Py_ssize_t count) noexcept nogil:
     return pair(source[0], source[1] if count > 1 else 0)
 

@@ -1,5 +1,5 @@
 # xsimd's vector of doubles, for whichever instruction set this module is compiled for.
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
 
 from fastlogreg.kernels.table cimport Block, Column, Kernels, Lines, Response, SparseLines, Strided
 
@@ -55,6 +55,11 @@ cdef extern from *:
 ctypedef fused real:
     float
     double
+
+ctypedef fused small_integer:
+    int8_t
+    uint8_t
+    int16_t
 
 ctypedef fused index:
     int32_t

@@ -1,5 +1,6 @@
 # Narrow entries, widened to float32, which holds every one of them exactly. The other kernels then read the copy.
-from libc.stdint cimport int8_t, int16_t, uint8_t, uint16_t, uint32_t
+# A product with a single vector would not repay the copy, so it widens integers in registers.
+from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from fastlogreg.kernels.table cimport NARROW_BOOL, NARROW_FLOAT16, NARROW_INT8, NARROW_INT16, NARROW_UINT8, Narrow
@@ -76,3 +77,66 @@ cdef void widen(Narrow kind, const void* source, const Py_ssize_t* places, Py_ss
         widen_typed(<const int16_t*> source, False, places, count, ahead, out)
     elif kind == NARROW_FLOAT16:
         widen_typed(<const uint16_t*> source, False, places, count, ahead, out)
+
+
+cdef inline Batch load_narrow(const small_integer* source, bint is_bool) noexcept nogil:
+    return minimum(load_integers(source), splat(1)) if is_bool else load_integers(source)
+
+
+cdef inline void integer_product_typed(const small_integer* data, bint is_bool, Lines matrix, bint along_lines,
+                                       const double* vector, double* out) noexcept nogil:
+    """Past the last line, that line is read again, and its sum is dropped or its factor is zero."""
+    cdef const small_integer* lines[STREAMS]
+    cdef Batch[STREAMS] held  # each line's sum, or its factor
+    cdef Batch value, other
+    cdef Py_ssize_t first = 0, whole = matrix.length // WIDTH * WIDTH, ahead = matrix.ahead, count, line, i
+    while first < matrix.count:
+        count, i = min(<Py_ssize_t> STREAMS, matrix.count - first), 0
+        for line in range(STREAMS):
+            lines[line] = data + (first + min(line, count - 1)) * matrix.stride
+            held[line] = splat(vector[first + line] if line < count and not along_lines else 0)
+        while i < whole:
+            if not i & 31:
+                for line in range(STREAMS):
+                    prefetch(lines[line] + i + ahead)
+            if along_lines:
+                value = load(vector + i)
+                for line in range(STREAMS):
+                    held[line] = fma(load_narrow(lines[line] + i, is_bool), value, held[line])
+            else:
+                value, other = load(<const double*> out + i), splat(0)
+                for line in range(STREAMS):
+                    value, other = other, fma(load_narrow(lines[line] + i, is_bool), held[line], value)
+                (value + other).store(out + i)
+            i += WIDTH
+        for line in range(STREAMS if along_lines else 0):
+            if line < count:
+                out[first + line] += total(held[line])
+        for i in range(whole, matrix.length):
+            for line in range(count):
+                out[first + line if along_lines else i] += (
+                    widened(data[(first + line) * matrix.stride + i], is_bool)
+                    * vector[i if along_lines else first + line]
+                )
+        first += STREAMS
+
+
+cdef inline void integer_product_along(Narrow kind, Lines matrix, bint along_lines, const double* vector,
+                                       double* out) noexcept nogil:
+    if kind == NARROW_BOOL:
+        integer_product_typed(<const uint8_t*> matrix.data, True, matrix, along_lines, vector, out)
+    elif kind == NARROW_UINT8:
+        integer_product_typed(<const uint8_t*> matrix.data, False, matrix, along_lines, vector, out)
+    elif kind == NARROW_INT8:
+        integer_product_typed(<const int8_t*> matrix.data, False, matrix, along_lines, vector, out)
+    else:
+        integer_product_typed(<const int16_t*> matrix.data, False, matrix, along_lines, vector, out)
+
+
+cdef void integer_product(Narrow kind, Lines matrix, bint along_lines, const double* vector,
+                          double* out) noexcept nogil:
+    """`dots`, if `along_lines`, or else `combine`, for one vector and any kind but float16."""
+    if along_lines:
+        integer_product_along(kind, matrix, True, vector, out)
+    else:
+        integer_product_along(kind, matrix, False, vector, out)

@@ -10,7 +10,7 @@ cdef struct Lines:
     Py_ssize_t count, length, stride
     Py_ssize_t ahead  # with each entry, products prefetch the one this much further on
 
-# The types of dense entry that are widened to float32 before any other kernel reads them.
+# The types of dense entry that only the kernels of narrow.pxi read.
 cdef enum Narrow:
     NARROW_BOOL
     NARROW_INT8
@@ -119,6 +119,7 @@ cdef struct Kernels:
                  const Py_ssize_t*, const double*, Py_ssize_t, Strided) noexcept nogil
     # narrow.pxi
     void (*widen)(Narrow, const void*, const Py_ssize_t*, Py_ssize_t, Py_ssize_t, float*) noexcept nogil
+    void (*integer_product)(Narrow, Lines, bint, const double*, double*) noexcept nogil
     # singles.pxi
     void (*fill_panel)(Lines, bint, const Py_ssize_t*, Py_ssize_t, const double*, Panel) noexcept nogil
     void (*multiply_panels)(Panel, bint, Py_ssize_t, Py_ssize_t, Panel, Py_ssize_t, Panel) noexcept nogil

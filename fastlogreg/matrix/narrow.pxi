@@ -3,6 +3,7 @@
 
 cdef enum:
     WIDENED = 8192  # entries in a tile
+    LEAST_DIRECT = 32  # entries in a line, for a product that widens in registers and ends on a scalar loop
     GATHERED_COLUMNS = WIDENED // PANEL_ROWS
 
 cdef dict NARROW_KINDS = {
@@ -29,7 +30,7 @@ cdef class NarrowDesign(DenseDesign):
         cdef Py_ssize_t line
         height, width = min(height, lines.count - top), min(width, lines.length - left)
         if width == lines.stride:
-            kernels.widen(self.kind, source, NULL, height * width, 0, tile)
+            kernels.widen(self.kind, source, NULL, height * width, lines.ahead, tile)
         else:
             for line in range(height):
                 kernels.widen(self.kind, source + line * lines.stride * self.entry_bytes, NULL, width,
@@ -38,6 +39,9 @@ cdef class NarrowDesign(DenseDesign):
 
     cdef void product(self, Lines lines, bint along_lines, const double* vectors, Py_ssize_t stride,
                       Py_ssize_t n_vectors, double* out, Py_ssize_t out_stride) noexcept nogil:
+        if n_vectors == 1 and self.kind != NARROW_FLOAT16 and lines.length >= LEAST_DIRECT:
+            kernels.integer_product(self.kind, lines, along_lines, vectors, out)
+            return
         cdef float[WIDENED + 16] memory
         cdef float* tile = <float*> ((<size_t> &memory[0] + 63) & ~(<size_t> 63))
         cdef Py_ssize_t width = min(lines.length, 512 if n_vectors == 1 else 256), down, across, top, left

@@ -17,8 +17,12 @@ def run_python(instruction_set, *arguments):
 
 @pytest.mark.parametrize("instruction_set", [name for name in SUPPORTED if name != INSTRUCTION_SET])
 def test_other_instruction_sets(instruction_set):
-    files = [Path(__file__).with_name(f"test_{name}.py") for name in ("objective", "stochastic", "promise")]
+    files = [
+        Path(__file__).with_name(f"test_{name}.py")
+        for name in ("objective", "stochastic", "promise", "table_layout")
+    ]
     chosen = "objective or twin or repeated or dual_ascent or more_columns or extreme_units"
+    chosen += " or narrow_sums or widened"
     result = run_python(instruction_set, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *files)
     assert result.returncode == 0, result.stdout
 

@@ -28,7 +28,7 @@ def objective_of(X, n_classes, seed=1):
     rng = np.random.default_rng(seed)
     labels, weights = rng.integers(0, n_classes, X.shape[0]), rng.integers(0, 3, X.shape[0]) * 1.0
     loss = BinaryLoss(labels * 1.0, weights) if n_classes == 2 else SoftmaxLoss(labels, n_classes, weights)
-    return Objective(as_design(X), loss)
+    return Objective(as_design(X, 3), loss)
 
 
 def assert_same_sums(X, dense, n_classes, shift):
@@ -58,6 +58,11 @@ def test_table_sums(widths, n_classes):
     shift = np.zeros(table.shape[1])
     shift[table.places], shift[table.firsts[-1]] = 3, 0.5
     assert_same_sums(table, table.tocsr().toarray(), n_classes, shift)
+
+
+def test_table_sums_on_several_threads():
+    table = random_table([60, 0, 40, 9, 0, 30], 30_000)
+    assert_same_sums(table, table.tocsr().toarray(), 2, np.zeros(table.shape[1]))
 
 
 def test_codes_beyond_16_bits():

@@ -150,6 +150,14 @@ def test_arrays_and_lists(container, has_pandas, monkeypatch):
     assert LogisticRegression(categorical_features=[0]).fit(codes, y).coef_names_[0] == "x0[10]"
 
 
+def test_arrow_views_and_lazy_frames():
+    arrow = pytest.importorskip("pyarrow")
+    table = arrow.table({"job": arrow.array(FRAME["job"].tolist(), arrow.string_view())})
+    assert_same_model(LogisticRegression().fit(table, y), LogisticRegression().fit(FRAME[["job"]], y))
+    with pytest.raises(TypeError, match="Collect it first"):
+        LogisticRegression().fit(held_by("polars", FRAME).lazy(), y)
+
+
 def test_none_reads_integer_categories_as_numbers():
     frame = FRAME[["age", "zone"]]
     model = LogisticRegression(categorical_features=None).fit(frame, y)
@@ -264,6 +272,17 @@ def test_paths_summaries_and_warnings_name_the_levels():
         assert_allclose(found.table["std_err"], expected.table["std_err"], rtol=1e-6)
     with pytest.warns(ConvergenceWarning, match=r"job\[cook\]"):
         LogisticRegression(alpha=0).fit(FRAME, y | (FRAME["job"] == "cook"))
+
+
+def test_plots_show_a_level_as_text():
+    pytest.importorskip("matplotlib").use("agg")
+    plot = pytest.importorskip("fastlogreg.plot")
+    frame = FRAME[["job"]].replace("cook", "$cook_$")
+    legend = plot.coefficient_path(logistic_path(frame, y, alphas=5)).get_legend().get_texts()
+    ticks = plot.odds_ratios(summary(LogisticRegression().fit(frame, y), frame, y)).get_yticklabels()
+    for texts in legend, ticks:
+        assert ("job[$cook_$]", False) in [(text.get_text(), text.get_parse_math()) for text in texts]
+    plot.pyplot.close("all")
 
 
 @pytest.mark.parametrize(
