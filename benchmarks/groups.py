@@ -2,7 +2,7 @@
 
 from .cases import CrossValidation, Fit, Kernel, Path, Prediction, Sag, TenEpochs
 from .inference import FitAndSummary, OrdinalFit
-from .tables import NarrowFit, TableFit, TableRow
+from .tables import GLUM, NarrowFit, TableFit, TableRow
 
 # A case leaves out the solvers that cannot state it: liblinear takes neither softmax nor the elastic net,
 # and the Cholesky and Gram solvers need room for a square matrix over the coefficients.
@@ -64,7 +64,7 @@ GROUPS = {
     ],
     "path": [Path("wide"), Path("text")],
     "tables": [
-        TableFit("customers", "table", rivals=("one-hot", "glum")),
+        TableFit("customers", "table", rivals=("one-hot", *GLUM)),
         TableFit("access requests", "table"),
         TableFit("clicks", "table"),
         *(TableRow(dataset, "table row") for dataset in ("customers", "access requests", "clicks")),

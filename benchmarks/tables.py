@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from fastlogreg import LogisticRegression
 
 from .cases import ACCURACY, LADDER, OUR_TOLERANCE, Case
 from .measure import Entrant
+
+GLUM = ("glum",) if find_spec("glum") else ()
 
 # Rows, the levels of each categorical column, whether they are text, and the number of numeric columns.
 TABLES = {
