@@ -96,6 +96,12 @@ class Fit(Case):
         return Entrant(run, self._distance, ACCURACY, LADDER)
 
 
+class Heavy(Fit):
+    """The same, on problems that keep a user waiting."""
+
+    limit = 20.0
+
+
 class Sag(Fit):
     """The same, with fastlogreg held to the one rival's solver from start to end."""
 

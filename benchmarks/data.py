@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn import datasets
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import OneHotEncoder, normalize
 
 
 def _labels(rng, X, n_classes, informative):
@@ -57,6 +58,23 @@ def categories(n_rows):
     return X, _labels(rng, X, 2, informative=0.5)
 
 
+def clicks(n_rows):
+    """Ten one-hot fields of up to 30,000 levels. Every other one is nested in the one before it."""
+    rng = np.random.default_rng(5)
+    fine = [(size ** rng.random(n_rows)).astype(int) for size in (30, 300, 3_000, 10_000, 30_000)]
+    X = OneHotEncoder().fit_transform(np.column_stack([codes // step for codes in fine for step in (10, 1)]))
+    return X, _labels(rng, X, 2, informative=0.5)
+
+
+def embeddings(n_rows, n_columns, n_classes):
+    """float32 rows of unit length about a centre for each class, with falling variances."""
+    rng = np.random.default_rng(6)
+    y = np.arange(n_rows) % n_classes
+    X = 0.5 * rng.standard_normal((n_classes, n_columns))[y] + rng.standard_normal((n_rows, n_columns)) + 0.5
+    mixing = rng.standard_normal((n_columns, n_columns)) / np.sqrt(np.arange(1, n_columns + 1))[:, None]
+    return normalize(X @ mixing).astype(np.float32), y
+
+
 GENERATORS = {
     "iris": partial(datasets.load_iris, return_X_y=True),
     "breast cancer": partial(datasets.load_breast_cancer, return_X_y=True),
@@ -78,6 +96,10 @@ GENERATORS = {
     "text, CSC counts": partial(words, 10_000, 20_000, tfidf=False, layout="csc"),
     "text, 5 classes": partial(words, 5_000, 10_000, 5),
     "hashed text": partial(words, 2_000, 2**20, 3),
+    "clicks": partial(clicks, 200_000),
+    "embeddings, 150 classes": partial(embeddings, 7_500, 256, 150),
+    "embeddings, 1,000 classes": partial(embeddings, 10_000, 256, 1000),
+    "text, 50 classes": partial(words, 10_000, 50_000, 50),
     "long text": partial(words, 100_000, 50_000),
 }
 

@@ -1,7 +1,9 @@
 """Every case, by group. Both asv and the figures command read this table."""
 
-from .cases import CrossValidation, Fit, Kernel, Path, Prediction, Sag, TenEpochs
+from .cases import CrossValidation, Fit, Heavy, Kernel, Path, Prediction, Sag, TenEpochs
+from .group_lasso import GroupLasso
 from .inference import FitAndSummary, OrdinalFit
+from .searches import SearchOption
 from .tables import GLUM, NarrowFit, TableFit, TableRow
 
 # A case leaves out the solvers that cannot state it: liblinear takes neither softmax nor the elastic net,
@@ -48,6 +50,15 @@ GROUPS = {
         Fit("dense, 5 classes", "elastic net", L1 + GRAM, alpha=10),
         Fit("text, CSC counts", "elastic net", L1, alpha=10),
     ],
+    "heavy": [
+        Heavy("clicks", "L2", ("newton-cg", "sag", *LIBLINEAR)),
+        Heavy("clicks", "L1", ("newton-cd", *LIBLINEAR), alpha=3),
+        Heavy("embeddings, 150 classes", "L2", ("lbfgs", "newton-cg"), alpha=0.1),
+        Heavy("embeddings, 1,000 classes", "L2", ("lbfgs", "newton-cg"), alpha=0.1),
+        Heavy("text, 50 classes", "L2", ("newton-cg", "sag"), alpha=0.1),
+    ],
+    "groups": [GroupLasso(dataset) for dataset in ("tall", "wide", "categories")],
+    "searches": [SearchOption("text", "patience=2"), SearchOption("dense", "AUC")],
     "epochs": [TenEpochs(*arguments) for arguments in STOCHASTIC],
     "sag": [Sag(*arguments) for arguments in STOCHASTIC],
     "cv": [
@@ -61,6 +72,7 @@ GROUPS = {
         Prediction("tall", "batch"),
         Prediction("tall, 10 classes", "batch"),
         Prediction("long text", "batch"),
+        Prediction("embeddings, 1,000 classes", "batch"),
     ],
     "path": [Path("wide"), Path("text")],
     "tables": [
