@@ -9,7 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 from fastlogreg.inputs.expansion import Expansion, Label, fitted_expansion, fitted_labels
 
 # The parameters that pickles from before tables lack.
-TABLE_PARAMETERS: tuple[tuple[str, Any], ...] = (("categorical_features", "from_dtype"), ("missing", "error"))
+TABLE_PARAMETERS: tuple[tuple[str, Any], ...] = (
+    ("categorical_features", "from_dtype"),
+    ("missing", "error"),
+    ("standardize", False),
+    ("groups", None),
+)
 
 
 class TableMixin:

@@ -87,6 +87,8 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         As in `LogisticRegression`.
     random_state, penalty_factor, lower_bounds, upper_bounds, categorical_features, missing
         As in `LogisticRegression`.
+    standardize, groups
+        As in `LogisticRegression`.
 
     Attributes
     ----------
@@ -156,6 +158,8 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         upper_bounds: ArrayLike | dict | None = None,
         categorical_features: ArrayLike | str | None = "from_dtype",
         missing: str = "error",
+        standardize: bool = False,
+        groups: ArrayLike | dict | str | None = None,
     ) -> None:
         self.alphas = alphas
         self.Cs = Cs
@@ -183,6 +187,8 @@ class LogisticRegressionCV(LogisticRegression, linear_model.LogisticRegressionCV
         self.upper_bounds = upper_bounds
         self.categorical_features = categorical_features
         self.missing = missing
+        self.standardize = standardize
+        self.groups = groups
 
     def fit(
         self,

@@ -33,6 +33,8 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
         As in `LogisticRegression`, without "liblinear".
     n_jobs, penalty_factor, lower_bounds, upper_bounds, categorical_features, missing
         As in `LogisticRegression`. These bounds limit the coefficients.
+    standardize, groups
+        As in `LogisticRegression`.
 
     Attributes
     ----------
@@ -80,6 +82,8 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
         upper_bounds: ArrayLike | dict | None = None,
         categorical_features: ArrayLike | str | None = "from_dtype",
         missing: str = "error",
+        standardize: bool = False,
+        groups: ArrayLike | dict | str | None = None,
     ) -> None:
         self.target_bounds = target_bounds
         self.penalty = penalty
@@ -99,6 +103,8 @@ class FractionalLogisticRegression(RegressorMixin, SingleScoreModel):
         self.upper_bounds = upper_bounds
         self.categorical_features = categorical_features
         self.missing = missing
+        self.standardize = standardize
+        self.groups = groups
 
     def _read_loss(
         self, y: Any, X: Any, weights: np.ndarray | None

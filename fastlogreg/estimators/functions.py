@@ -62,6 +62,8 @@ def logistic_path(
     upper_bounds: ArrayLike | dict | None = None,
     categorical_features: ArrayLike | str | None = "from_dtype",
     missing: str = "error",
+    standardize: bool = False,
+    groups: ArrayLike | dict | str | None = None,
     solver: str = "auto",
     tol: float = 1e-4,
     max_iter: int = 100,
@@ -91,6 +93,8 @@ def logistic_path(
         As in `LogisticRegression.fit`.
     class_weight, fit_intercept, penalty_factor, lower_bounds, upper_bounds, categorical_features, missing
         As in `LogisticRegression`.
+    standardize, groups
+        As in `LogisticRegression`.
     solver, tol, max_iter, random_state, n_jobs, verbose
         As in `LogisticRegression`, without "liblinear". `tol` and `max_iter` apply to each point.
 
@@ -116,7 +120,7 @@ def logistic_path(
         l1_ratio=l1_ratio, class_weight=class_weight, fit_intercept=fit_intercept,
         penalty_factor=penalty_factor, lower_bounds=lower_bounds, upper_bounds=upper_bounds, solver=solver,
         tol=tol, max_iter=max_iter, random_state=random_state, n_jobs=n_jobs, verbose=verbose,
-        categorical_features=categorical_features, missing=missing,
+        categorical_features=categorical_features, missing=missing, standardize=standardize, groups=groups,
     )  # fmt: skip
     validate_parameter_constraints(
         _PATH_CONSTRAINTS, settings | {"alphas": alphas, "eps": eps}, "logistic_path"

@@ -82,6 +82,12 @@ class LogisticRegression(PredictionMixin, TableMixin, VersionStampMixin, ScikitL
         level. An unpenalised column drops its first level and refuses unseen ones; elsewhere they count as 0.
     missing : {"error", "indicator"}, default="error"
         "indicator" fills each numeric column's gaps with its mean, and adds a 0/1 column that marks them.
+    standardize : bool, default=False
+        Penalise each numeric column as if it had unit weighted variance. `coef_` keeps the original units.
+    groups : array-like of shape (n_features,), dict or "columns", default=None
+        A label for each input column, or for some by name. The L1 term becomes the sum over groups of
+        sqrt(size) times the group's norm, so a group enters or leaves the model whole. Under "columns" each
+        input column is a group. The size counts a group's coefficients in all classes.
 
     Attributes
     ----------
@@ -157,6 +163,8 @@ class LogisticRegression(PredictionMixin, TableMixin, VersionStampMixin, ScikitL
         upper_bounds: ArrayLike | dict | None = None,
         categorical_features: ArrayLike | str | None = "from_dtype",
         missing: str = "error",
+        standardize: bool = False,
+        groups: ArrayLike | dict | str | None = None,
     ) -> None:
         self.penalty = penalty
         self.alpha = alpha
@@ -179,6 +187,8 @@ class LogisticRegression(PredictionMixin, TableMixin, VersionStampMixin, ScikitL
         self.upper_bounds = upper_bounds
         self.categorical_features = categorical_features
         self.missing = missing
+        self.standardize = standardize
+        self.groups = groups
 
     def fit(
         self,

@@ -38,6 +38,8 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         As in `LogisticRegression`, without "liblinear". "sag" and "saga" give way to another solver.
     n_jobs, penalty_factor, lower_bounds, upper_bounds, categorical_features, missing
         As in `LogisticRegression`.
+    standardize, groups
+        As in `LogisticRegression`.
 
     Attributes
     ----------
@@ -91,6 +93,8 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         upper_bounds: ArrayLike | dict | None = None,
         categorical_features: ArrayLike | str | None = "from_dtype",
         missing: str = "error",
+        standardize: bool = False,
+        groups: ArrayLike | dict | str | None = None,
     ) -> None:
         self.categories = categories
         self.penalty = penalty
@@ -110,6 +114,8 @@ class OrdinalLogisticRegression(ClassifierMixin, SingleScoreModel):
         self.upper_bounds = upper_bounds
         self.categorical_features = categorical_features
         self.missing = missing
+        self.standardize = standardize
+        self.groups = groups
 
     def _read_loss(self, y: Any, X: Any, weights: np.ndarray | None) -> tuple[OrdinalLoss, Categories]:
         """The loss knows only the categories that have weight."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastlogreg.estimators.footprint import Footprint
 from fastlogreg.inputs import parameters, validation
-from fastlogreg.inputs.columns import read_bounds, read_penalty_factor
+from fastlogreg.inputs.columns import read_bounds, read_groups, read_penalty_factor
 from fastlogreg.inputs.containers import FLOAT32, FLOAT64
 from fastlogreg.inputs.expansion import store_columns
 from fastlogreg.inputs.features import Features, read_training_features
@@ -56,12 +56,19 @@ class Part:
 
 
 def read_feature_options(estimator: Any, options: Options, features: Features) -> None:
-    """Add the estimator's penalty factors and bounds to `options`, with one entry for each coefficient."""
+    """Add the estimator's factors, bounds and groups to `options`, with one entry for each coefficient."""
     if estimator.penalty_factor is not None:
         options.factor = features.spread(read_penalty_factor(estimator.penalty_factor, features.labels))
     if estimator.lower_bounds is not None or estimator.upper_bounds is not None:
         bounds = read_bounds(estimator.lower_bounds, estimator.upper_bounds, features.labels)
         options.lower, options.upper = map(features.spread, bounds)
+    if estimator.standardize:
+        options.standardized = features.numeric
+    if estimator.groups is not None:
+        if options.lower is not None or estimator.solver == "liblinear":
+            raise ValueError('groups cannot be combined with bounds, or with solver="liblinear".')
+        numbers = features.spread(read_groups(estimator.groups, features.labels))
+        options.groups = np.unique(numbers, return_inverse=True)[1]
 
 
 class Problem:

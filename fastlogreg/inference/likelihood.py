@@ -22,13 +22,9 @@ def loss_at(fitted: Fitted, model: Model) -> float:
 
 
 def _penalised_loss(fitted: Fitted, model: Model) -> float:
-    (alpha, l1_ratio), options = fitted.strength, fitted.options
-    coef, intercept = model
-    sizes, factor = np.abs(coef), 1.0 if options.factor is None else options.factor
-    if options.intercept_scaling is not None:
-        sizes = np.append(sizes, np.abs(intercept) / options.intercept_scaling)
-        factor = np.append(np.broadcast_to(factor, coef.shape), 1.0)
-    return loss_at(fitted, model) + alpha * np.sum(factor * sizes * (l1_ratio + (1 - l1_ratio) / 2 * sizes))
+    objective = fitted.objective
+    penalty = fitted.options.resolved(objective).penalty(objective, *fitted.strength)
+    return loss_at(fitted, model) + penalty.at(objective.flatten(*model))
 
 
 def confirmed_optimum(fitted: Fitted, polished: bool) -> Solution | None:

@@ -47,7 +47,7 @@ def read_categorical(features: Any, labels: Sequence[Label]) -> np.ndarray | Non
     return mask
 
 
-def _per_column(values: Any, labels: Sequence[Label], name: str, default: float) -> Any:
+def _per_column(values: Any, labels: Sequence[Label], name: str, default: float | None) -> Any:
     """A dict as a list with an entry for every column. Anything else is left as it is."""
     if not isinstance(values, Mapping):
         return values
@@ -64,6 +64,24 @@ def read_penalty_factor(factor: Any, labels: Sequence[Label]) -> np.ndarray:
         label = labels[factor.argmin()]
         raise ValueError(f"penalty_factor must not be negative; it is {factor.min()} for feature {label!r}.")
     return factor
+
+
+def read_groups(groups: Any, labels: Sequence[Label]) -> np.ndarray:
+    """A number for each column's group. A column without a label, or labelled None, is a group of its own."""
+    if isinstance(groups, str):
+        return np.arange(len(labels))
+    listed = np.array(_per_column(groups, labels, "groups", None), dtype=object)
+    if listed.shape != (len(labels),):
+        raise ValueError(
+            f"groups needs one label for each of the {len(labels)} columns of X; its shape is {listed.shape}."
+        )
+    firsts: dict[Any, int] = {}
+    try:
+        return np.array(
+            [at if label is None else firsts.setdefault(label, at) for at, label in enumerate(listed)]
+        )
+    except TypeError as error:
+        raise ValueError(f"The labels in groups must be numbers or text ({error}).") from None
 
 
 def read_bounds(lower: Any, upper: Any, labels: Sequence[Label]) -> tuple[np.ndarray, np.ndarray]:

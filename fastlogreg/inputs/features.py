@@ -30,6 +30,15 @@ class Features:
     def coef_names(self) -> Sequence[str] | None:
         return CoefNames(self.expansion) if self.expansion else self.names
 
+    @property
+    def numeric(self) -> np.ndarray:
+        """Marks the columns of the matrix that hold measurements, rather than levels or flags."""
+        if not self.expansion:
+            return np.ones(self.matrix.shape[1], bool)
+        marks = np.zeros(self.matrix.shape[1], bool)
+        marks[self.expansion.starts[~self.expansion.categorical]] = True
+        return marks
+
     def spread(self, per_column: np.ndarray) -> np.ndarray:
         """A value for each input column, repeated for each of its coefficients."""
         return per_column.repeat(self.expansion.widths) if self.expansion else per_column

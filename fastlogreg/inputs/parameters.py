@@ -51,6 +51,8 @@ _SHARED_CONSTRAINTS: dict[str, list] = {
     "upper_bounds": [Real, "array-like", dict, None],
     "categorical_features": ["array-like", StrOptions({"from_dtype"}), None],
     "missing": [StrOptions({"error", "indicator"})],
+    "standardize": ["boolean"],
+    "groups": ["array-like", dict, StrOptions({"columns"}), None],
 }
 CONSTRAINTS = _SHARED_CONSTRAINTS | {
     "penalty": [StrOptions(_PENALTIES), None, _UNSET],
@@ -90,6 +92,7 @@ def _plainly_valid(model: Any) -> bool:
         and type(model.max_iter) is int and model.max_iter >= 0
         and type(model.verbose) is int and model.verbose >= 0
         and type(model.fit_intercept) is type(model.dual) is type(model.warm_start) is bool
+        and type(model.standardize) is bool
         and type(model.solver) is str and model.solver in _SOLVERS
         and type(model.multi_class) is str and model.multi_class in _MULTI_CLASS
         and (penalty is None or (type(penalty) is str and (penalty == "deprecated" or penalty in _PENALTIES)))
@@ -97,7 +100,7 @@ def _plainly_valid(model: Any) -> bool:
              or (type(class_weight) is str and class_weight == "balanced"))
         and (seed is None or (type(seed) is int and 0 <= seed < 2**32))
         and (model.n_jobs is None or (type(model.n_jobs) is int and model.n_jobs != 0))
-        and model.penalty_factor is model.lower_bounds is model.upper_bounds is None
+        and model.penalty_factor is model.lower_bounds is model.upper_bounds is model.groups is None
         and type(model.categorical_features) is type(model.missing) is str
         and model.categorical_features == "from_dtype" and model.missing == "error"
     )  # fmt: skip
@@ -121,6 +124,8 @@ def read_strength(model: Any) -> tuple[float, float]:
             if alpha not in (0, 1):
                 warn("Setting penalty=None will ignore the C and alpha parameters.")
             alpha = 0
+    if model.groups is not None and alpha and not ratio:
+        warn("groups has no effect on a ridge. Set l1_ratio=1 for the group lasso.")
     return float(alpha), float(ratio) if ratio and alpha else 0.0
 
 
@@ -246,6 +251,8 @@ def read_ratios(search: Any) -> np.ndarray:
         ratios = read_list(search.l1_ratios, "l1_ratios", 0, 1, "numbers between 0 and 1").tolist()
     if not _is_unset(search.penalty):
         ratios = _ratios_under_penalty(search.penalty, ratios, "l1_ratios")
+    if search.groups is not None and not any(ratios or ()):
+        warn("groups has no effect on a ridge. Set l1_ratios=[1] for the group lasso.")
     return np.array(ratios or [0.0])
 
 

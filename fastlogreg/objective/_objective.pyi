@@ -92,6 +92,7 @@ class Penalty:
         intercept_scaling: float | None = None,
         l1_factor: np.ndarray | None = None,
     ) -> None: ...
+    def at(self, parameters: np.ndarray) -> float: ...
 
 class GroupPenalty(Penalty):
     def __init__(

@@ -39,6 +39,12 @@ cdef class Penalty:
             self.lower = per_parameter(objective, lower, 1, -INFINITY, -INFINITY)
             self.upper = per_parameter(objective, upper, 1, INFINITY, INFINITY)
 
+    def at(self, ndarray parameters not None):
+        """The penalty's value, for parameters from `Objective.flatten`."""
+        if length(parameters) != length(self.l2):
+            raise ValueError("The penalty was made for another objective.")
+        return self.value(as_doubles(parameters))
+
     cdef double value(self, ndarray parameters) noexcept:
         cdef const double* w = data(parameters)
         cdef const double* l1 = data(self.l1)
