@@ -1,6 +1,6 @@
 """Plots of fitted models. Each takes an Axes, or makes one, and returns it. They need matplotlib."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastlogreg.estimators.cross_validation import LogisticRegressionCV
 from fastlogreg.estimators.functions import LogisticPath
-from fastlogreg.inference import Summary
+from fastlogreg.inference import Summary, wald
+from fastlogreg.inference.coefficients import read_units
 from fastlogreg.inputs.parameters import read_scoring
 
 __all__ = ["coefficient_path", "cross_validation_curve", "odds_ratios"]
@@ -40,22 +41,35 @@ def _strength_axis(ax: Axes, alphas: np.ndarray) -> None:
     ax.set_xlabel("Penalty strength, alpha")
 
 
-def odds_ratios(summary: Summary, ax: Axes | None = None) -> Axes:
+def odds_ratios(
+    summary: Summary, ax: Axes | None = None, *, units: Mapping[str, float] | None = None
+) -> Axes:
     """Draw each feature's odds ratio, with its confidence interval where there is one.
 
-    `summary` is what `fastlogreg.summary` returned. Intercepts and thresholds are left out, and a coefficient
-    that the data do not determine is marked as such.
+    `summary` is what `fastlogreg.summary` or `logit` returned. Intercepts and thresholds are left out, and a
+    coefficient that the data do not determine is marked as such. `units` replaces the summary's own.
     """
     rows, table = np.flatnonzero(summary.columns >= 0), summary.table
-    labels = [summary.names[row] for row in rows]
+    if not len(rows):
+        raise ValueError("The model has only intercepts, so there are no odds ratios to draw.")
+    own = table.get("unit", np.ones(len(summary.names)))
+    rises = own if units is None else read_units(units, summary.names, summary.columns)
+    labels = [summary.names[row] + f" (per {rises[row]:,.10g})" * bool(rises[row] != 1) for row in rows]
     if summary.outcomes:
-        labels = [f"{summary.outcomes[row]}: {summary.names[row]}" for row in rows]
+        labels = [f"{summary.outcomes[row]}: {label}" for row, label in zip(rows, labels, strict=True)]
+    if units is not None:
+        table = table | wald.odds_ratios(table["coef"], summary.limits, rises)
     ax, places = _axes(ax, min(1.2 + 0.28 * len(rows), 40)), np.arange(len(rows))
     ratios, title = table["odds_ratio"][rows], "Odds ratio"
+    if summary.penalised:
+        title += " of a penalised model: shrunk towards 1, with no interval"
+    elif summary.firth:
+        title += " under Firth's penalty"
     if "std_err" in table:
         ratios[summary.undetermined[rows]] = np.nan
         ax.hlines(places, table["odds_ratio_lower"][rows], table["odds_ratio_upper"][rows])
-        title += f", with its {100 * summary.confidence:g}% confidence interval"
+        kind = "profile" if summary.intervals == "profile" else "confidence"
+        title += f", with its {100 * summary.confidence:g}% {kind} interval"
     ax.plot(ratios, places, "o", markersize=4)
     for place in places[np.isnan(ratios)]:
         ax.text(0.01, place, "not determined", va="center", color="0.4", transform=ax.get_yaxis_transform())

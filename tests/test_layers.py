@@ -8,7 +8,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "fastlogreg"
 LAYERS = [
     "_version", "kernels", "runtime", "matrix", "objective", "solvers", "options", "forecast", "path", "grid",
-    "inputs", "estimators", "inference", "dask", "export", "onnx", "plot", "about",
+    "likelihood", "inputs", "estimators", "inference", "dask", "export", "onnx", "plot", "about",
     "patch", "__main__", "__init__",
 ]  # fmt: skip
 

@@ -38,10 +38,10 @@ def reads_only_predictions(scoring: Any) -> bool:
     return not callable(scoring) or hasattr(scoring, "_score_func")
 
 
-def load_together(X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Any, ...]:
-    """The same four, in memory. Gathering X gives a warning."""
-    check_row_order(X, y=y, sample_weight=sample_weight, offset=offset)
-    return gathered(narrowed(X, y, sample_weight, offset), _WHAT_GATHERS if is_dask(X) else "")
+def load_together(X: Any, y: Any, sample_weight: Any, offset: Any, **others: Any) -> tuple[Any, ...]:
+    """The same values, in memory. Gathering X gives a warning."""
+    check_row_order(X, y=y, sample_weight=sample_weight, offset=offset, **others)
+    return gathered(narrowed(X, y, sample_weight, offset, *others.values()), _WHAT_GATHERS if is_dask(X) else "")
 
 
 def gathered(given: tuple[Any, ...], reason: str = "") -> tuple[Any, ...]:

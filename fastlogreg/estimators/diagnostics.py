@@ -63,7 +63,8 @@ def _explain(outcome: Solution | Outcome, options: Options, columns: str) -> str
         return (
             f"the classes are separable, wholly or in part{columns and ', by '}{columns}, so without a "
             "penalty the loss has no minimum. The coefficients are finite but their size is arbitrary. "
-            "Penalise those columns (alpha > 0, and penalty_factor > 0 if you set it), or use fewer."
+            "Penalise those columns (alpha > 0, and penalty_factor > 0 if you set it), or use fewer. For two "
+            "classes, FirthLogisticRegression gives finite estimates with tests."
         )
     distance = (
         f"the objective is at most {outcome.gap:.1e} (relative) above its minimum"

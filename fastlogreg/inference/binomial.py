@@ -4,12 +4,16 @@ With s successes in n trials of probability p, a row's log-likelihood is log C(n
 and its term in Pearson's statistic is (s - n p)^2 / (n p (1 - p)).
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy.special import chdtrc, gammaln
 
 from fastlogreg.inference.equations import Equations
 from fastlogreg.inference.fitted import Fitted
-from fastlogreg.inference.report import Summary
+
+if TYPE_CHECKING:
+    from fastlogreg.inference.report import Summary
 
 
 def log_binomial_coefficients(fitted: Fitted) -> float:
@@ -18,7 +22,7 @@ def log_binomial_coefficients(fitted: Fitted) -> float:
     return float((gammaln(trials + 1) - gammaln(successes + 1) - gammaln(trials - successes + 1)).sum())
 
 
-def add_pearson(result: Summary, equations: Equations, rank: int) -> None:
+def add_pearson(result: "Summary", equations: Equations, rank: int) -> None:
     trials, residuals = equations.fitted.weights, equations.residuals()[:, 0]
     variances = equations.curvatures()[:, 0].clip(1e-300)
     statistic, degrees = float(trials @ (residuals**2 / variances)), len(trials) - rank

@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 from sklearn.utils import check_array, check_consistent_length, check_scalar
 
 from fastlogreg.estimators.logistic import LogisticRegression
-from fastlogreg.inference.tables import Displayed
+from fastlogreg.inference.tables import Displayed, as_frame, chi_squared_text
 from fastlogreg.inputs.categories import declared_levels
 from fastlogreg.inputs.validation import encode_classes
 
@@ -26,12 +26,10 @@ class HosmerLemeshow(Displayed):
 
     def to_frame(self) -> Any:
         """Return `table` as a pandas DataFrame."""
-        import pandas as pd
-
-        return pd.DataFrame(self.table)
+        return as_frame(None, self.table)
 
     def _parts(self) -> tuple[str, dict[str, Any], int, list[str]]:
-        test = f"chi-squared({self.df}) = {self.statistic:.2f}, p = {self.p_value:.3g}"
+        test = chi_squared_text(self.df, self.statistic, self.p_value)
         return f"Hosmer-Lemeshow test: {test}", self.table, 0, []
 
 

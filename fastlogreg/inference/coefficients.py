@@ -1,10 +1,14 @@
-"""A summary's table of coefficients: its labels, estimates and Wald tests."""
+"""A summary's table of coefficients: its labels, units and estimates."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
-from fastlogreg.inference.fitted import BINARY, MULTINOMIAL, ONE_VS_REST, ORDINAL, Fitted
+from fastlogreg.inference.fitted import BINARY, FRACTIONAL, MULTINOMIAL, ONE_VS_REST, ORDINAL, Fitted
 from fastlogreg.inference.report import Summary
+from fastlogreg.inference.weighting import FREQUENCY, TRIALS, Weighting
 from fastlogreg.path import Model
 
 
@@ -23,42 +27,56 @@ def empty_summary(fitted: Fitted, order: list[int], confidence: float) -> Summar
         subject = f"odds of {classes[1]} against {classes[0]}"
     names, repeats = constants + fitted.names, len(outcomes or [None])
     return Summary(
-        title=f"{fitted.kind.capitalize()} logistic regression: {subject}",
+        title=f"{'Firth' if fitted.firth else fitted.kind.capitalize()} logistic regression: {subject}",
         names=names * repeats,
         outcomes=outcomes and [outcome for outcome in outcomes for _ in names],
         columns=np.tile(np.arange(-len(constants), len(fitted.names)).clip(-1), repeats),
         undetermined=np.zeros(len(names) * repeats, bool),
         n_rows=fitted.X.shape[0],
         confidence=confidence,
+        penalised=fitted.penalised or fitted.averaged,
+        firth=fitted.firth,
     )
 
 
-def _exp(values: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return np.exp(values)
+def read_units(units: Any, names: list[str], columns: np.ndarray) -> np.ndarray:
+    """The rise in its feature that each row's odds ratio is for."""
+    if not isinstance(units, Mapping):
+        raise TypeError(f"units must be a dict, such as {{{names[-1]!r}: 10}}; got {type(units).__name__}.")
+    features = list(dict.fromkeys(names[row] for row in np.flatnonzero(columns >= 0)))
+    for name, unit in units.items():
+        if name not in features:
+            raise ValueError(f"units names {name!r}, which is not one of the features {features[:30]}.")
+        if not (isinstance(unit, Real) and 0 < float(unit) < np.inf):
+            raise ValueError(f"units must be positive numbers; got {unit!r} for {name!r}.")
+    return np.where(columns >= 0, [float(units.get(name, 1)) for name in names], 1.0)
 
 
-def add_estimates(result: Summary, fitted: Fitted, model: Model, order: list[int]) -> None:
+def count_outcomes(fitted: Fitted, order: list[int], weighting: Weighting) -> dict:
+    """The observations of each class. Weights count only if they are frequencies or trials."""
+    targets = fitted.objective.loss.targets
+    if weighting.meaning == TRIALS:
+        events = round(fitted.weights @ targets)
+        return {"failure": round(fitted.weights.sum()) - events, "success": events}
+    if fitted.kind in (FRACTIONAL, ONE_VS_REST):
+        return {}
+    weights = fitted.sample_weight if weighting.meaning == FREQUENCY else None
+    totals = np.bincount(targets.astype(np.intp), weights, len(order))
+    return {fitted.classes[position]: totals[position].item() for position in order}
+
+
+def table_signs(fitted: Fitted, order: list[int], columns: np.ndarray) -> np.ndarray:
+    """A threshold is minus an intercept, and a binary model's event may be the loss's class 0."""
+    flipped = columns < 0 if fitted.kind == ORDINAL else fitted.kind == BINARY and order[0] == 1
+    return np.where(flipped, -1.0, np.ones(len(columns)))
+
+
+def table_coefficients(fitted: Fitted, model: Model, order: list[int], columns: np.ndarray) -> np.ndarray:
     coef, intercept = model
     if fitted.kind == ORDINAL:
-        rows = np.append(-intercept, coef)
+        rows = np.append(intercept, coef)
     else:
         rows = np.column_stack([intercept, coef]) if fitted.objective.fit_intercept else coef
         if fitted.kind == MULTINOMIAL:
             rows = rows[order[1:]] - rows[order[0]]
-        elif fitted.kind == BINARY and order[0] == 1:
-            rows = -rows
-    result.table.update(coef=rows.flatten(), odds_ratio=_exp(rows.ravel()))
-
-
-def wald_table(coef: np.ndarray, std_err: np.ndarray, confidence: float) -> dict[str, np.ndarray]:
-    z, reach = coef / std_err, ndtri((1 + confidence) / 2) * std_err
-    return {
-        "coef": coef,
-        "std_err": std_err,
-        "z": z,
-        "p_value": 2 * ndtr(-np.abs(z)),
-        "odds_ratio": _exp(coef),
-        "odds_ratio_lower": _exp(coef - reach),
-        "odds_ratio_upper": _exp(coef + reach),
-    }
+    return table_signs(fitted, order, columns) * rows.ravel()

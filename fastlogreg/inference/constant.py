@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from fastlogreg.inference.equations import gram_matrix, gram_objective
 from fastlogreg.inference.fitted import Fitted
+from fastlogreg.likelihood.rows import gram_matrix, gram_objective
 from fastlogreg.matrix import Design
 from fastlogreg.objective import predict
 

@@ -12,13 +12,13 @@ import numpy as np
 from scipy import sparse
 
 from fastlogreg.inference.columns import separates_alone
-from fastlogreg.inference.equations import Equations, gram_objective
+from fastlogreg.inference.equations import Equations
 from fastlogreg.inference.fitted import ORDINAL, Fitted
-from fastlogreg.inference.span import find_span
+from fastlogreg.inference.span import Span, find_span, span_of_columns
 
 
 class Determination(NamedTuple):
-    root: np.ndarray  # as in `Span`
+    span: Span
     factor: np.ndarray  # factor @ factor.T is the inverse Hessian in the rows of the summary
     undetermined: np.ndarray  # by row of the summary
     rank: int
@@ -36,16 +36,17 @@ def determine(equations: Equations, columns: np.ndarray) -> Determination:
     span = find_span(objective, fitted.X, least)
     undetermined = span.undetermined(contrasts)
     if least and len(span.flat):
-        gram = gram_objective(objective.design, np.ones(len(fitted.weights)), objective.fit_intercept)
-        of_all_rows, n_equations = find_span(gram, fitted.X), len(equations.outputs)
+        of_all_rows, n_equations = span_of_columns(fitted), len(equations.outputs)
         rank = len(of_all_rows.root)
         rank = rank + n_equations - 1 if fitted.kind == ORDINAL else rank * n_equations
         if rank > len(span.root):  # the settled rows resolve more directions than the others do
-            is_collinear = of_all_rows.undetermined(sparse.identity(gram.size, format="csr"))[columns]
+            is_collinear = of_all_rows.undetermined(sparse.identity(objective.n_features + 1, format="csr"))[
+                columns
+            ]
             collinear = _columns_of(columns[is_collinear & undetermined])
             separating = _separating(fitted, _columns_of(columns[undetermined]), collinear, all(undetermined))
             return Determination(
-                span.root,
+                span,
                 contrasts @ span.root.T,
                 undetermined,
                 rank,
@@ -56,18 +57,15 @@ def determine(equations: Equations, columns: np.ndarray) -> Determination:
             )
     if least:  # the settled rows are mere outliers, and a distant one may still have much of the curvature
         span = find_span(objective, fitted.X)
-        undetermined = span.undetermined(contrasts)
+    return unseparated(span, equations, columns)
+
+
+def unseparated(span: Span, equations: Equations, columns: np.ndarray) -> Determination:
+    """Where only collinear columns can be to blame."""
+    contrasts = equations.table_contrasts
+    factor, undetermined = contrasts @ span.root.T, span.undetermined(contrasts)
     collinear = _columns_of(columns[undetermined])
-    return Determination(
-        span.root,
-        contrasts @ span.root.T,
-        undetermined,
-        len(span.root),
-        span.redundant,
-        collinear,
-        set(),
-        False,
-    )
+    return Determination(span, factor, undetermined, len(span.root), span.redundant, collinear, set(), False)
 
 
 def _columns_of(columns: np.ndarray) -> set[int]:

@@ -14,29 +14,10 @@ from scipy import sparse
 from scipy.special import expit
 
 from fastlogreg.inference.fitted import MULTINOMIAL, ORDINAL, Fitted
+from fastlogreg.likelihood.rows import gram_matrix
 from fastlogreg.matrix import Design
-from fastlogreg.objective import BinaryLoss, Objective, predict
+from fastlogreg.objective import predict
 from fastlogreg.path import Model
-
-
-def _symmetric(upper: np.ndarray) -> np.ndarray:
-    return np.triu(upper) + np.triu(upper, 1).T
-
-
-def gram_objective(design: Design, weights: np.ndarray, fit_intercept: bool = True) -> Objective:
-    """An objective whose Hessian is the weighted Gram matrix of X and the constant.
-
-    At zero margins a binary loss has a quarter of its weights as curvature.
-    """
-    objective = Objective(design, BinaryLoss(np.zeros(len(weights)), 4.0 * weights), None, fit_intercept)
-    objective.evaluate(np.zeros(objective.size))
-    return objective
-
-
-def gram_matrix(design: Design, weights: np.ndarray, shift: np.ndarray | None) -> np.ndarray:
-    """The weighted Gram matrix of (1, X - shift)."""
-    features = np.arange(design.n_columns, dtype=np.intp)
-    return _symmetric(gram_objective(design, weights).output_gram(0, features, np.inf, shift))
 
 
 class Equations:
@@ -161,22 +142,25 @@ class Equations:
             lambda j, k: weights * curvatures[:, j] * ((j == k) - coupled * curvatures[:, k])
         )
 
-    def margin_changes(self, directions: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        """Each equation's output, and how its margins change: (rows, directions)."""
-        design = self.objective.design
+    def margin_changes(
+        self, directions: np.ndarray, block: Design | None = None
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Each equation's output, and how its margins change: (rows, directions), in all rows or a block."""
+        design = block or self.objective.design
         for output, places in zip(self.outputs, self.places, strict=True):
             slopes, constants = directions[:, places[-design.n_columns :]], np.zeros(len(directions))
             if self.shift is not None:
                 constants = directions[:, places[0]] - slopes @ self.shift
             yield int(output), predict(design, slopes, constants).reshape(design.n_rows, -1)
 
-    def squared_scores(self, directions: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """(rows, directions): the square of a row's gradient along each direction."""
-        slopes = sum(scores[:, [k]] * changes for k, changes in self.margin_changes(directions))
-        return np.asarray(slopes) ** 2
+    def gradients(self, directions: np.ndarray, scores: np.ndarray, block: Design) -> np.ndarray:
+        """(rows, directions): the gradients of a block of rows, which have these scores."""
+        return np.asarray(
+            sum(scores[:, [k]] * changes for k, changes in self.margin_changes(directions, block))
+        )
 
     def score_variances(self, directions: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
-        """The mean of `squared_scores` for outcomes drawn from the model."""
+        """The mean square of `gradients` for outcomes drawn from the model."""
         means = squares = np.zeros(1)
         for output, changes in self.margin_changes(directions):
             weighted = curvatures[:, output, None] * changes

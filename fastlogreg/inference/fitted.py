@@ -8,12 +8,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from fastlogreg.estimators.cross_validation import LogisticRegressionCV
+from fastlogreg.estimators.firth import FirthLogisticRegression
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.ordinal import OrdinalLogisticRegression
 from fastlogreg.estimators.problem import Problem
 from fastlogreg.estimators.single_score import SingleScoreModel
 from fastlogreg.inputs import parameters, validation
-from fastlogreg.inputs.features import read_fitted_features
+from fastlogreg.inputs.expansion import Expansion
+from fastlogreg.inputs.features import Features, read_fitted_features
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import Objective
 from fastlogreg.path import Model, Options
@@ -34,6 +36,9 @@ class Fitted:
     names: list[str]
     sample_weight: np.ndarray | None
     averaged: bool = False  # over folds, so that it is nobody's optimum
+    firth: bool = False
+    expansion: Expansion | None = None  # of a table's columns into those of X
+    kept: np.ndarray | None = None  # which of the given rows these are, if some had no weight
 
     @property
     def weights(self) -> np.ndarray:
@@ -67,27 +72,44 @@ def _last_step(model: Any, X: Any) -> tuple[Any, Any, Any]:
     return model, X, names
 
 
-def read_fitted(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> Fitted:
+def read_rows(model: Any, X: Any) -> tuple[Any, Features, list[str]]:
+    """The final estimator, X as it reads it, and the names of its coefficients."""
     model, X, names = _last_step(model, X)
-    if not isinstance(model, LogisticRegression | SingleScoreModel):
+    if not isinstance(model, LogisticRegression | SingleScoreModel | FirthLogisticRegression):
         raise TypeError(
             "summary takes a fastlogreg estimator, or a Pipeline that ends in one; "
             f"got {type(model).__module__}.{type(model).__name__}."
         )
     check_is_fitted(model, "coef_")
-    if model._needs_offset and offset is None:
-        raise ValueError("The model was fitted with an offset, so summary needs the same offset=.")
     features = read_fitted_features(X, model)
     X, names = features.matrix, features.coef_names or names
     names = [f"x{column}" for column in range(X.shape[1])] if names is None else list(map(str, names))
+    return model, features, names
+
+
+def read_fitted(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> Fitted:
+    model, features, names = read_rows(model, X)
+    if model._needs_offset and offset is None:
+        raise ValueError("The model was fitted with an offset, so summary needs the same offset=.")
+    if firth := isinstance(model, FirthLogisticRegression):
+        model = _as_unpenalised(model)
     weights = None if sample_weight is None else validation.read_weights(sample_weight, X)
     read = _read_classifier if isinstance(model, LogisticRegression) else _read_single_score
     averaged = not getattr(model, "refit", True)
-    fitted = Fitted(*read(model, features, y, weights, offset), X, names, weights, averaged)  # type: ignore[call-arg]
+    X = features.matrix
+    fitted = Fitted(*read(model, features, y, weights, offset), X, names, weights, averaged, firth)  # type: ignore[call-arg]
+    fitted.expansion = features.expansion
     if fitted.weights.min() < 0:
         raise ValueError("summary cannot interpret negative weights.")
     fitted.options = replace(fitted.options, solver="auto", max_iter=200, single_precision=False)
     return fitted
+
+
+def _as_unpenalised(firth: FirthLogisticRegression) -> LogisticRegression:
+    """An estimator of the plain likelihood that holds the Firth model's coefficients."""
+    model = firth._unpenalised()
+    model.__dict__.update(firth.__dict__)  # type: ignore[attr-defined]
+    return model
 
 
 def without_weightless_rows(fitted: Fitted) -> Fitted:
@@ -100,7 +122,7 @@ def without_weightless_rows(fitted: Fitted) -> Fitted:
         None if values is None else values[kept] for values in (objective.offset, fitted.sample_weight)
     )
     objective = Objective(as_design(X, objective.design.n_jobs), loss, offset, objective.fit_intercept)
-    return replace(fitted, objective=objective, X=X, sample_weight=sample_weight)
+    return replace(fitted, objective=objective, X=X, sample_weight=sample_weight, kept=kept)
 
 
 def _read_classifier(model: Any, X: Any, y: Any, weights: Any, offset: Any) -> tuple:

@@ -56,9 +56,9 @@ def settle(
 
 def _newton_step(equations: Equations, found: Determination) -> tuple[np.ndarray, float]:
     """The step, and the most standard errors by which it moves a determined coefficient."""
-    whitened, factor = -found.root @ equations.objective.gradient, found.factor[~found.undetermined]
+    whitened, factor = -found.span.root @ equations.objective.gradient, found.factor[~found.undetermined]
     distances = np.abs(factor @ whitened) / np.linalg.norm(factor, axis=1)
-    return whitened @ found.root, float(distances.max(initial=0))
+    return whitened @ found.span.root, float(distances.max(initial=0))
 
 
 def _is_short(equations: Equations, step: np.ndarray) -> bool:

@@ -1,74 +1,128 @@
-"""Robust variances, and whether enough rows stand behind each.
+"""Robust covariances, and whether enough rows stand behind each variance.
 
 The sandwich H^-1 M H^-1, with M the sum of the rows' squared gradients (White 1982, "Maximum likelihood
-estimation of misspecified models"), estimates a coefficient's variance by one squared residual per row. If a
-few rows decide the coefficient, the fit pulls their residuals towards zero, and the estimate with them.
+estimation of misspecified models"), estimates a coefficient's variance by one squared residual per row. HC1
+multiplies M by n / (n - rank), and HC3 divides each row's term by (1 - leverage)^2. With G clusters,
+gradients are summed in each cluster before they are squared, and M is multiplied by G / (G - 1); HC1 is then
+(n - 1) / (n - rank) times that (Zeileis, Koell and Graham 2020, "Various versatile variances").
 
+If a few rows decide a coefficient, the fit pulls their residuals towards zero, and the estimate with them.
 Let a_i be row i's term in that variance if its outcome were drawn from the model. The effective number of
 rows is (sum a_i)^2 / sum a_i^2 (Satterthwaite 1946, "An approximate distribution of estimates of variance
 components"). Where that is small, or the data have few rows per column, the estimate is withheld, unless it
 is about as large as sum a_i anyway: a class label has the variance that the model gives it, and a share has
-at most that.
+at most that. Clusters are judged in the same way, each by the sum of its rows' a_i.
 
 M is a Gram matrix, so it loses twice the digits that columns cancel. Where that leaves too few, the rows'
 terms are computed one by one.
 """
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 
 from fastlogreg.inference.equations import Equations
+from fastlogreg.inference.errors import HC1, HC3, Errors
 from fastlogreg.inference.fitted import FRACTIONAL
+from fastlogreg.inference.influence import FULL_LEVERAGE, leverages
 from fastlogreg.inference.weighting import has_binomial_counts
+from fastlogreg.likelihood.rows import MOST_CANCELLATION, block_length, cancellation, row_blocks
 
 _FEWEST_EFFECTIVE_ROWS = 7
 _FEWEST_ROWS_PER_COLUMN = 4
 _LARGE_ENOUGH = 2 / 3  # of sum a_i
-_MOST_CANCELLATION = 1e8  # in a quadratic form of a Gram matrix, which then keeps seven digits
 _BLOCK_ENTRIES = 2**21  # of the rows' terms that are held at once
 
-Terms = Callable[[np.ndarray], np.ndarray]  # from some directions to each row's term for each of them
 
+def robust_factor(
+    equations: Equations, root: np.ndarray, counts: np.ndarray, errors: Errors
+) -> tuple[np.ndarray, np.ndarray]:
+    """A factor of the covariance of the summary's rows, and whether each one's variance must be withheld.
 
-def robust_variances(equations: Equations, factor: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The variance of each row of the summary, or NaN if too few rows of the data support it.
-
-    `factor @ factor.T` is H^-1 in the summary's rows. `counts` has each row's number of observations, which
-    share its gradient equally.
+    `root` is as in `Span`. `counts` has each row's number of observations, which share its gradient equally.
     """
+    fitted, factor = equations.fitted, equations.table_contrasts @ root.T
+    directions, n_observations = equations.free_directions(factor.T), counts.sum()
+    squares = fitted.weights**2 / counts
+    if errors.correction == HC3:
+        leverage = leverages(fitted, equations.model, root) / counts
+        squares = squares / np.where(leverage < FULL_LEVERAGE, 1 - leverage, 1) ** 2
+    if errors.clusters is None:
+        middle = _by_rows(equations, directions, squares)
+    else:
+        middle = _by_clusters(equations, directions, errors.clusters)
+    if errors.correction == HC1:
+        room = n_observations - len(root)
+        middle *= (n_observations - (errors.clusters is not None)) / room if room > 0 else 0
+    variances, axes = np.linalg.eigh(middle)
+    robust = factor @ (axes * np.sqrt(variances.clip(0)))
+    return robust, _unsupported(equations, factor, (robust**2).sum(axis=1), counts, errors.clusters)
+
+
+def _by_rows(equations: Equations, directions: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """M along the directions."""
+    scores = equations.scores()
+    gram = equations.score_products(squares, scores)
+    middle: np.ndarray = directions @ gram @ directions.T
+    if (cancellation(directions, gram) > MOST_CANCELLATION * middle.diagonal()).any():
+        middle[:] = 0
+        for rows, block in row_blocks(equations.objective.design, len(directions)):
+            gradients = equations.gradients(directions, scores[rows], block)
+            middle += gradients.T * squares[rows] @ gradients
+    return middle
+
+
+def _by_clusters(equations: Equations, directions: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """M along the directions. Rows are read in the order of their clusters, so few sums are held at once."""
+    scores, design = equations.scores() * equations.fitted.weights[:, None], equations.objective.design
+    order, step = np.argsort(clusters, kind="stable"), block_length(len(clusters), len(directions))
+    middle, unfinished, current = np.zeros((len(directions),) * 2), np.zeros(len(directions)), 0
+    for start in range(0, len(order), step):
+        rows = np.sort(order[start : start + step])
+        members = _membership(clusters[rows] - current)
+        sums = members @ equations.gradients(directions, scores[rows], design.take_rows(rows))
+        sums[0] += unfinished
+        middle += sums[:-1].T @ sums[:-1]
+        unfinished, current = sums[-1], current + len(sums) - 1
+    return (middle + np.outer(unfinished, unfinished)) * (current + 1) / current
+
+
+def _membership(clusters: np.ndarray) -> sparse.csc_array:
+    """(clusters, rows)"""
+    return sparse.csc_array((np.ones(len(clusters)), clusters, np.arange(len(clusters) + 1)))
+
+
+def _unsupported(
+    equations: Equations,
+    factor: np.ndarray,
+    variances: np.ndarray,
+    counts: np.ndarray,
+    clusters: np.ndarray | None,
+) -> np.ndarray:
     fitted, directions = equations.fitted, equations.free_directions(factor @ factor.T)
-    squares, scores, curvatures = fitted.weights**2 / counts, equations.scores(), equations.curvatures()
-    observed_terms = partial(equations.squared_scores, scores=scores)
-    expected_terms = partial(equations.score_variances, curvatures=curvatures)
-    variances = _sums(directions, equations.score_products(squares, scores), squares, observed_terms)
-    expected = _sums(
-        directions, equations.expected_score_products(squares, curvatures), squares, expected_terms
-    )
-    doubtful = np.flatnonzero(variances < _LARGE_ENOUGH * expected)
+    squares, curvatures = fitted.weights**2 / counts, equations.curvatures()
+    gram = equations.expected_score_products(squares, curvatures)
+    expected = (directions @ gram * directions).sum(axis=1)
+    inexact = np.flatnonzero(cancellation(directions, gram) > MOST_CANCELLATION * expected)
+    for block in _blocks(inexact, len(counts)):
+        expected[block] = squares @ equations.score_variances(directions[block], curvatures)
+    doubtful = variances < _LARGE_ENOUGH * expected
     if fitted.kind == FRACTIONAL:  # copies of a share all have the same residual
         counts = np.ones(len(counts))
         if has_binomial_counts(fitted) and (fitted.objective.loss.targets % 1).any():
             squares = fitted.weights  # the variance of a share falls with its number of trials
     if counts.sum() >= _FEWEST_ROWS_PER_COLUMN * min(factor.shape[1], equations.places.shape[1]):
-        effective = np.empty(len(directions))
-        for block in _blocks(doubtful, len(counts)):
-            terms = squares[:, None] * expected_terms(directions[block])
+        for block in _blocks(np.flatnonzero(doubtful), len(counts)):
+            terms = squares[:, None] * equations.score_variances(directions[block], curvatures)
             shares = terms / terms.sum(axis=0).clip(1e-300)
-            effective[block] = 1 / (1 / counts @ shares**2).clip(1e-300)
-        doubtful = doubtful[effective[doubtful] < _FEWEST_EFFECTIVE_ROWS]
-    variances[doubtful] = np.nan
-    return np.where(variances > 0, variances, np.nan)
-
-
-def _sums(directions: np.ndarray, middle: np.ndarray, weights: np.ndarray, terms: Terms) -> np.ndarray:
-    """The weighted sum of the rows' terms for each direction d, which is d' middle d."""
-    sums: np.ndarray = (directions @ middle * directions).sum(axis=1)
-    uncancelled = (np.abs(directions) @ np.sqrt(np.abs(middle.diagonal()))) ** 2
-    for block in _blocks(np.flatnonzero(uncancelled > _MOST_CANCELLATION * sums), len(weights)):
-        sums[block] = weights @ terms(directions[block])
-    return sums
+            if clusters is None:
+                concentration = 1 / counts @ shares**2
+            else:
+                concentration = ((_membership(clusters) @ shares) ** 2).sum(axis=0)
+            doubtful[block] = concentration > 1 / _FEWEST_EFFECTIVE_ROWS
+    # Gradients can also cancel exactly, as they do within a cluster that has a coefficient of its own.
+    return np.asarray(doubtful | ~(variances > 1e-12 * expected))
 
 
 def _blocks(chosen: np.ndarray, n_rows: int) -> Iterator[np.ndarray]:

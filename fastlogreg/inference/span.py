@@ -13,6 +13,8 @@ import numpy as np
 from scipy import linalg
 
 from fastlogreg.inference.columns import was_rounded_to_float32
+from fastlogreg.inference.fitted import Fitted
+from fastlogreg.likelihood.rows import gram_objective
 from fastlogreg.objective import Objective
 from fastlogreg.solvers import conjugate_basis
 
@@ -42,15 +44,28 @@ def column_sizes(curvature: Objective) -> np.ndarray:
     return np.sqrt(np.append(squares, np.resize(totals, curvature.n_intercepts)))
 
 
-def find_span(objective: Objective, X: Any, least: float = 0.0) -> Span:
-    """At the objective's last evaluation. Rows whose curvature is at most `least` count for nothing."""
+def span_of_columns(fitted: Fitted, without: Any = ()) -> Span:
+    """For one equation, with every row counting alike, and without the coefficients of some columns."""
+    objective = fitted.objective
+    gram = gram_objective(objective.design, np.ones(len(fitted.weights)), objective.fit_intercept)
+    return find_span(gram, fitted.X, without=without)
+
+
+def find_span(objective: Objective, X: Any, least: float = 0.0, without: Any = ()) -> Span:
+    """At the objective's last evaluation. Rows whose curvature is at most `least` count for nothing.
+
+    If X is None, its entries count as float64. `without` lists parameters that do not move.
+    """
     curvature = objective.trusted(1e-300, least, 1) if least else objective
-    indices = np.arange(objective.size if objective.fit_intercept else objective.n_coefs)
+    indices = np.setdiff1d(
+        np.arange(objective.size if objective.fit_intercept else objective.n_coefs), without
+    )
+    if not len(indices):
+        return Span(np.zeros((0, objective.size)), np.zeros((0, objective.size)), np.zeros(0), [])
     root, flat = conjugate_basis(objective, curvature, indices, _DOUBLE)
     sizes = column_sizes(curvature)
     noise = 3 * _DOUBLE * np.abs(flat) @ sizes  # with room for the error in the directions themselves
-    errors = _float32_errors(objective, X, root, sizes)
-    if not errors.any():
+    if X is None or not (errors := _float32_errors(objective, X, root, sizes)).any():
         return Span(root, flat, noise, [])
     # A rotation keeps the root a root. This one gathers the noise into as few directions as it can.
     root = np.linalg.svd(root * errors, full_matrices=False)[0].T @ root

@@ -1,23 +1,50 @@
-"""Columns of values, as a table in text or in HTML."""
+"""Columns of values, as a table in text, in HTML or in pandas."""
 
 from collections.abc import Mapping
 from html import escape
 from textwrap import fill
 from typing import Any
 
+from fastlogreg.inputs.containers import is_dask
+
+
+def p_text(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def chi_squared_text(degrees: Any, statistic: float, p_value: Any) -> str:
+    return f"chi-squared({degrees}) = {statistic:.2f}, p = {p_text(p_value)}".replace("= <", "< ")
+
+
+def _cell(heading: str, value: Any) -> str:
+    """NaN is left blank."""
+    if not isinstance(value, float):
+        return str(value)
+    return "" if value != value else p_text(value) if heading == "p_value" else f"{value:.5g}"
+
 
 def _cells(columns: Mapping[str, Any]) -> list[list[str]]:
-    """Each column with its heading. NaN is left blank."""
-    return [
-        [
-            heading,
-            *(
-                ("" if value != value else f"{value:.5g}") if isinstance(value, float) else str(value)
-                for value in values
-            ),
-        ]
-        for heading, values in columns.items()
-    ]
+    """Each column with its heading."""
+    return [[heading, *(_cell(heading, value) for value in values)] for heading, values in columns.items()]
+
+
+def as_frame(index: Any, columns: Mapping[str, Any]) -> Any:
+    """A pandas DataFrame. `index` holds the rows' labels, or is a dict of named levels of them."""
+    import pandas as pd
+
+    if isinstance(index, dict):
+        return pd.DataFrame(index | dict(columns)).set_index(list(index))
+    return pd.DataFrame(columns, index)
+
+
+def own_index(table: Any) -> Any:
+    """The index of a pandas table, or None."""
+    return table.index if hasattr(table, "iloc") and table.ndim == 2 and not is_dask(table) else None
+
+
+def row_labels(table: Any, n_rows: int) -> Any:
+    index = own_index(table)
+    return as_frame(range(n_rows), {}).index if index is None else index
 
 
 def as_text(title: str, columns: Mapping[str, Any], n_labels: int, footer: list[str]) -> str:

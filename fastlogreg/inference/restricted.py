@@ -1,0 +1,86 @@
+"""The best fits with some coefficients held: likelihood-ratio statistics and profile limits.
+
+Positions are in whitened coordinates about the optimum, in which the summary's rows are coef + F u and the
+Hessian is the identity. A restricted fit starts at the optimum of that quadratic, and takes a few passes.
+
+A profile limit is where r(t) = sqrt(2 (least loss at t - least loss)) reaches the normal quantile, with t the
+coefficient's distance from its estimate in standard errors (Venzon and Moolgavkar 1988, "A method for
+computing profile-likelihood-based confidence intervals"). r is nearly t, so Newton's method finds that
+quickly.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from fastlogreg.inference.estimates import Estimates
+from fastlogreg.inference.wald import critical_value
+from fastlogreg.likelihood.jeffreys import Jeffreys
+from fastlogreg.likelihood.secant import Point, minimise, point_at
+from fastlogreg.objective import Objective
+
+_TOL = 3e-4  # on a whitened gradient, which leaves an error of about its square in a statistic
+_LAST_STEP = 5e-4  # of Newton's method for a limit, relative to t; the error after it is about its square
+_MOST_ROUNDS = 60
+
+
+class Surface:
+    """The loss above its minimum at `centre`, under Firth's penalty if `firth`. `root` is as in `Span`."""
+
+    def __init__(
+        self, objective: Objective, centre: np.ndarray, root: np.ndarray, estimates: Estimates, firth: bool
+    ) -> None:
+        self.objective, self.centre, self.root, self.estimates = objective, centre, root, estimates
+        self.penalised = Jeffreys(objective) if firth else None
+        self.least = self._evaluate(centre)[0]
+
+    def _evaluate(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        if self.penalised:
+            return self.penalised(parameters)
+        value = self.objective.evaluate(parameters)
+        return value if np.isfinite(value) else np.inf, self.objective.gradient
+
+    def __call__(self, position: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = self._evaluate(self.centre + position @ self.root)
+        return value, self.root @ gradient
+
+    @cached_property
+    def _empty_model(self) -> Point:
+        """Every coefficient at zero, where Firth's penalty is least."""
+        return point_at(self, np.linalg.lstsq(self.root.T, -self.centre, rcond=1e-15)[0])
+
+    def statistic(self, rows: np.ndarray) -> float:
+        """Twice the rise in the loss when these determined rows of the summary are zero; NaN on failure."""
+        fixed, triangle = np.linalg.qr(self.estimates.factor[rows].T)
+        held = np.linalg.solve(triangle.T, -self.estimates.coef[rows])
+        start = point_at(self, fixed @ held)
+        if self.penalised and not start.value < self._empty_model.value:
+            position = self._empty_model.position
+            start = point_at(self, position + fixed @ (held - fixed.T @ position))
+        # A small statistic needs more digits, since its p-value follows its square root.
+        found = minimise(self, start, _TOL * np.clip(np.linalg.norm(held), 0.03, 1), fixed=fixed)
+        return 2 * max(found.point.value - self.least, 0.0) if found.converged else np.nan
+
+    def limits(self, row: int, confidence: float) -> np.ndarray:
+        """The lower and upper limit of a determined row of the summary; NaN on failure."""
+        direction = self.estimates.factor[row]
+        std_err, target = np.linalg.norm(direction), critical_value(confidence)
+        reaches = [sign * self._reach(sign * direction / std_err, target) for sign in (-1, 1)]
+        return np.asarray(self.estimates.coef[row] + std_err * np.array(reaches))
+
+    def _reach(self, axis: np.ndarray, target: float) -> float:
+        """The t at which r(t) is the target. It lies between `inside` and `outside`."""
+        inside, outside, t, heading = 0.0, np.inf, min(target, 4.0), axis
+        for _ in range(_MOST_ROUNDS):
+            found = minimise(self, point_at(self, t * heading), _TOL * min(target, 1), fixed=axis[:, None])
+            if not found.converged:  # as where thresholds cross; come closer by way of nearer fits
+                t = (inside + t) / 2
+                continue
+            heading, slope = found.point.position / t, found.point.gradient @ axis
+            r = np.sqrt(2 * max(found.point.value - self.least, 0.0))
+            step = (target - r) * r / slope if slope > 0 and r > 0 else np.inf
+            if abs(step) <= _LAST_STEP * t:
+                return t + step
+            inside, outside = (t, outside) if r < target else (inside, t)
+            t = t + step if inside < t + step < min(outside, 4 * t) else min((inside + outside) / 2, 4 * t)
+        return np.nan
