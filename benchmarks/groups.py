@@ -2,7 +2,7 @@
 
 from .cases import CrossValidation, Fit, Heavy, Kernel, Path, Prediction, Sag, TenEpochs
 from .group_lasso import GroupLasso
-from .inference import FitAndSummary, OrdinalFit
+from .inference import QUESTIONS, FitAndSummary, OrdinalFit
 from .searches import SearchOption
 from .tables import GLUM, NarrowFit, TableFit, TableRow
 
@@ -83,4 +83,5 @@ GROUPS = {
     ],
     "narrow": [NarrowFit("200 MB", "int8"), NarrowFit("200 MB, Fortran", "int8")],
     "inference": [FitAndSummary("100,000 x 20", "summary"), OrdinalFit("10,000 x 20, 5 grades", "ordinal")],
+    "questions": QUESTIONS,
 }

@@ -41,7 +41,9 @@ def reads_only_predictions(scoring: Any) -> bool:
 def load_together(X: Any, y: Any, sample_weight: Any, offset: Any, **others: Any) -> tuple[Any, ...]:
     """The same values, in memory. Gathering X gives a warning."""
     check_row_order(X, y=y, sample_weight=sample_weight, offset=offset, **others)
-    return gathered(narrowed(X, y, sample_weight, offset, *others.values()), _WHAT_GATHERS if is_dask(X) else "")
+    return gathered(
+        narrowed(X, y, sample_weight, offset, *others.values()), _WHAT_GATHERS if is_dask(X) else ""
+    )
 
 
 def gathered(given: tuple[Any, ...], reason: str = "") -> tuple[Any, ...]:

@@ -63,15 +63,38 @@ def test_examples(command, printed, stand_ins, pyplot, monkeypatch, capsys):
     assert printed in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["inference.md", "outcomes.md"])
+@pytest.mark.parametrize("page", ["summary.md", "formulas.md", "firth.md", "outcomes.md"])
 def test_code_blocks(page, pyplot):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
     assert blocks
     exec("\n".join(blocks), {})
 
 
+def test_the_analysis_prints_what_its_page_shows(pyplot, capsys):
+    page = (ROOT / "docs" / "inference.md").read_text(encoding="utf-8")
+    code, shown = (
+        "".join(re.findall(rf"```{kind}\n(.*?)```", page, re.DOTALL)) for kind in ("python", "text")
+    )
+    exec(code, {})
+    pyplot.show()
+    number = r"-?\d+\.\d+"
+    printed = capsys.readouterr().out
+    assert re.sub(number, "", printed).split() == re.sub(number, "", shown).split()
+    ours, theirs = (list(map(float, re.findall(number, text))) for text in (printed, shown))
+    assert ours == pytest.approx(theirs, rel=1e-3)
+
+
 @pytest.mark.parametrize(
-    "name", ["OrdinalLogisticRegression", "FractionalLogisticRegression", "summary", "hosmer_lemeshow"]
+    "name",
+    [
+        "OrdinalLogisticRegression",
+        "FractionalLogisticRegression",
+        "FirthLogisticRegression",
+        "summary",
+        "logit",
+        "compare",
+        "hosmer_lemeshow",
+    ],
 )
 def test_docstring_examples(name):
     example = doctest.DocTestParser().get_doctest(getattr(fastlogreg, name).__doc__, {}, name, None, None)
