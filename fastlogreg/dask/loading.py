@@ -17,7 +17,7 @@ from fastlogreg.runtime.memory import require_memory
 
 _WHAT_GATHERS = (
     "These need all the rows at once: the solvers 'sag', 'saga' and 'newton-cd', a splitter or scoring "
-    "function of your own, and loss_and_gradient."
+    "function of your own, summary, FirthLogisticRegression and loss_and_gradient."
 )
 
 

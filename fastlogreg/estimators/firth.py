@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 
+from fastlogreg.estimators.columns import TableMixin
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.prediction import PredictionMixin
 from fastlogreg.estimators.problem import Problem
@@ -19,10 +20,10 @@ from fastlogreg.inputs.parameters import CONSTRAINTS
 from fastlogreg.likelihood.jeffreys import Estimate, Jeffreys
 
 _TINY, _POLISH = 10_000, 1e-9  # entries of X and the tol they get: scikit-learn compares such fits at 1e-7
-_SHARED = ("fit_intercept", "n_jobs")  # the parameters that LogisticRegression has too, and that read data
+_SHARED = ("fit_intercept", "n_jobs", "categorical_features", "missing")  # with LogisticRegression
 
 
-class FirthLogisticRegression(PredictionMixin, ClassifierMixin, VersionStampMixin, BaseEstimator):
+class FirthLogisticRegression(PredictionMixin, TableMixin, ClassifierMixin, VersionStampMixin, BaseEstimator):
     """Logistic regression for two classes, with Firth's reduction of bias.
 
     With H the Fisher information, it minimises::
@@ -41,18 +42,18 @@ class FirthLogisticRegression(PredictionMixin, ClassifierMixin, VersionStampMixi
         promise of a stationary point, reached by descent, and no proof of the lowest one.
     max_iter : int, default=200
         Most iterations.
-    fit_intercept, n_jobs
-        As in `LogisticRegression`.
+    fit_intercept, n_jobs, categorical_features, missing
+        As in `LogisticRegression` with ``alpha=0``, so a categorical column drops its first level.
 
     Attributes
     ----------
-    coef_ : ndarray of shape (1, n_features)
+    coef_ : ndarray of shape (1, n_coefs)
         The coefficients of ``classes_[1]``, in float64.
     intercept_ : ndarray of shape (1,)
         The intercept.
     n_iter_ : ndarray of shape (1,)
         Iterations used.
-    classes_, n_features_in_, feature_names_in_
+    classes_, n_features_in_, feature_names_in_, coef_names_, levels_ and the other attributes of tables
         As in `LogisticRegression`.
 
     Examples
@@ -72,12 +73,21 @@ class FirthLogisticRegression(PredictionMixin, ClassifierMixin, VersionStampMixi
     intercept_: np.ndarray
 
     def __init__(
-        self, *, tol: float = 1e-6, max_iter: int = 200, fit_intercept: bool = True, n_jobs: int | None = None
+        self,
+        *,
+        tol: float = 1e-6,
+        max_iter: int = 200,
+        fit_intercept: bool = True,
+        n_jobs: int | None = None,
+        categorical_features: ArrayLike | str | None = "from_dtype",
+        missing: str = "error",
     ) -> None:
         self.tol = tol
         self.max_iter = max_iter
         self.fit_intercept = fit_intercept
         self.n_jobs = n_jobs
+        self.categorical_features = categorical_features
+        self.missing = missing
 
     def _unpenalised(self) -> LogisticRegression:
         """The estimator of the likelihood that is penalised here. It reads the data."""
@@ -91,7 +101,7 @@ class FirthLogisticRegression(PredictionMixin, ClassifierMixin, VersionStampMixi
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Training data. Float arrays and CSR or CSC matrices are read where they lie.
+            Training data, as `LogisticRegression` takes them. Dask input is loaded into memory.
         y : array-like of shape (n_samples,)
             Labels of two classes.
         sample_weight : float or array-like of shape (n_samples,), default=None
@@ -105,7 +115,7 @@ class FirthLogisticRegression(PredictionMixin, ClassifierMixin, VersionStampMixi
             The fitted estimator.
         """
         self._validate_params()
-        problem = Problem(self._unpenalised(), X, y, sample_weight, offset)
+        problem = Problem(self._unpenalised(), X, y, sample_weight, offset, penalised=False)
         if len(problem.classes) > 2:
             raise ValueError(
                 f"Only binary classification is supported. Firth's model has two classes, "
@@ -143,5 +153,5 @@ class FirthLogisticRegression(PredictionMixin, ClassifierMixin, VersionStampMixi
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.classifier_tags.multi_class = True, False
-        return tags
+        tags.classifier_tags.multi_class = False
+        return self._tag_inputs(tags)

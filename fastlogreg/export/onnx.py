@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from fastlogreg import (
+    FirthLogisticRegression,
     FractionalLogisticRegression,
     LogisticRegression,
     LogisticRegressionCV,
@@ -26,6 +27,7 @@ from fastlogreg.path import Model
 _OPSET = 13
 _ESTIMATORS = (
     LogisticRegression, LogisticRegressionCV, OrdinalLogisticRegression, FractionalLogisticRegression,
+    FirthLogisticRegression,
 )  # fmt: skip
 
 

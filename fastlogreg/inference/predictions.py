@@ -39,7 +39,8 @@ class ModelReader:
 
     def __call__(self, rows: Any, offset: Any) -> NewRows:
         rows, _, _, offset = validation.in_memory(rows, None, None, offset)
-        estimator, X, _ = read_rows(self.model, rows)
+        estimator, features, _ = read_rows(self.model, rows)
+        X = features.matrix
         if offset is not None or estimator._needs_offset:
             offset = estimator._offset_for(offset, X.shape[0], len(np.atleast_2d(estimator.coef_)))
             offset = offset * (2 if getattr(estimator, "_scheme", None) == MIRRORED else 1)

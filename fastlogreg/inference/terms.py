@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastlogreg.inference.fitted import Fitted
+from fastlogreg.inputs.expansion import Expansion
 
 
 class Term(NamedTuple):
@@ -36,11 +37,39 @@ def droppable(terms: list[Term]) -> list[Term]:
 
 
 class Columns:
-    """The terms and variables of a model without a formula: one for each column that it was given."""
+    """The terms and variables of a model without a formula: one for each column that it was given.
+
+    The flag of a numeric column's gaps is a term of its own, with two levels.
+    """
 
     def __init__(self, fitted: Fitted) -> None:
-        self.terms = [Term(name, np.array([j]), frozenset([j])) for j, name in enumerate(fitted.names)]
+        self.names = fitted.names
+        self.terms: list[Term] = []
+        self.first_levels: dict[
+            int, int
+        ] = {}  # by categorical term: its first level's column, or -1 for none
+        expansion = fitted.expansion or Expansion(range(len(self.names)))
+        for label, start, width in zip(expansion.labels, expansion.starts, expansion.widths, strict=True):
+            if label not in expansion.levels:
+                self._add(self.names[start], start, 1)
+                if width > 1:
+                    self._add(self.names[start + 1], start + 1, 1, -1)
+            elif width:
+                name = label if isinstance(label, str) else f"x{label}"
+                self._add(name, start, width, -1 if label in expansion.reference_levels else 0)
+
+    def _add(self, name: str, start: int, width: int, first_level: int | None = None) -> None:
+        if first_level is not None:
+            self.first_levels[len(self.terms)] = first_level
+        self.terms.append(Term(name, np.arange(start, start + width), frozenset([start])))
 
     def variables(self) -> Iterator[Slope | Levels]:
-        for term in self.terms:
-            yield Slope(term.name, term.columns, np.ones((1, 1)))
+        for place, term in enumerate(self.terms):
+            if place in self.first_levels:
+                yield Levels(term.columns, self._codings(term.columns, self.first_levels[place]))
+            else:
+                yield Slope(term.name, term.columns, np.ones((1, 1)))
+
+    def _codings(self, columns: np.ndarray, first: int) -> Iterator[tuple[str, np.ndarray]]:
+        for level in range(first, len(columns)):
+            yield self.names[columns[level]], (np.arange(len(columns)) == level)[None].astype(np.float64)

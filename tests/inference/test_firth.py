@@ -113,3 +113,12 @@ def test_bad_input_leaves_the_earlier_fit(arguments, message):
 @parametrize_with_checks([FirthLogisticRegression()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+def test_it_exports_to_onnx():
+    runtime = pytest.importorskip("onnxruntime")
+    from fastlogreg.onnx import to_onnx
+
+    model = FirthLogisticRegression().fit(X, binary)
+    session = runtime.InferenceSession(to_onnx(model, np.float64).SerializeToString())
+    assert_allclose(session.run(["probabilities"], {"X": X})[0], model.predict_proba(X))

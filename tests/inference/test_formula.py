@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from summaries import COUNTS, X, binary, y
 
-from fastlogreg import compare, logit
+from fastlogreg import FirthLogisticRegression, LogisticRegression, compare, logit, summary
 
 GRADES = ["none", "mild", "severe", "fatal"]
 TABLE = pd.DataFrame(
@@ -215,3 +215,37 @@ def test_without_an_intercept_every_level_has_a_coefficient():
 def test_mistakes_are_named(formula, options, message):
     with pytest.raises(ValueError, match=message):
         logit(formula, TABLE, **options)
+
+
+@pytest.mark.parametrize("firth", [False, True])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_an_estimator_on_the_table_answers_as_the_formula_does(firth, intercept):
+    table = TABLE[["dose", "ward", "grade"]].assign(grade=TABLE.grade.to_numpy()[::-1])
+    estimator = FirthLogisticRegression() if firth else LogisticRegression(alpha=0)
+    model = estimator.set_params(fit_intercept=intercept).fit(table, binary)
+    ours = summary(model, table, binary, intervals="profile")
+    theirs = logit(
+        f"ill ~ {int(intercept)} + dose + ward + grade",
+        table.assign(ill=binary),
+        firth=firth,
+        intervals="profile",
+    )
+    assert ours.term_tests().index.tolist() == ours.vif().index.tolist() == list(table)
+    assert ours.marginal_effects().index[1:3].tolist() == ["ward[b]", "ward[c]"]
+    assert_allclose(ours.limits, theirs.limits, rtol=1e-5)
+    for question in "term_tests", "vif", "marginal_effects", "influence":
+        if not (firth and question == "influence"):
+            frames = (getattr(result, question)().select_dtypes("number") for result in (ours, theirs))
+            assert_allclose(*frames, rtol=1e-4, atol=1e-7)
+    assert_allclose(
+        ours.predict(pl.DataFrame(table[4:6].to_dict("list"))), theirs.predict(table[4:6]), rtol=1e-5
+    )
+
+
+def test_the_flag_of_a_columns_gaps_is_a_term_with_two_levels():
+    table = TABLE[["dose", "ward"]].assign(dose=TABLE.dose.where(TABLE.n > 1))
+    result = summary(LogisticRegression(alpha=0, missing="indicator").fit(table, binary), table, binary)
+    filled = TABLE.assign(dose=table.dose.fillna(table.dose.mean()), gap=table.dose.isna())
+    expected = logit("ill ~ dose + gap + ward", filled)
+    assert result.term_tests().index.tolist() == ["dose", "dose[missing]", "ward"]
+    assert_allclose(result.marginal_effects().iloc[:, :2], expected.marginal_effects().iloc[:, :2], rtol=1e-5)

@@ -11,7 +11,7 @@ from fastlogreg import LogisticRegression, summary
 
 
 @every_model
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error::UserWarning", "ignore:The Dask input")
 def test_dask_rows_stay_paired_after_a_join(estimator, y, tmp_path):
     dask_frames = pytest.importorskip("dask.dataframe")
     rng = np.random.default_rng(0)
@@ -29,6 +29,11 @@ def test_dask_rows_stay_paired_after_a_join(estimator, y, tmp_path):
 
     model = estimator(alpha=0).fit(**arguments(rows))
     result = summary(model, **arguments(left.merge(right, on="id")))
+    joined = left.merge(right, on="id")
+    clustered = summary(model, **arguments(joined), cluster=joined.id % 40)
+    assert_allclose(
+        clustered.covariance, summary(model, **arguments(rows), cluster=rows.id % 40).covariance, rtol=1e-4
+    )
     assert result.names[-2:] == ["a", "b"]
     assert_allclose(result.to_frame(), summary(model, **arguments(rows)).to_frame(), rtol=1e-5)
 
