@@ -6,6 +6,8 @@ the existence of maximum likelihood estimates in logistic regression models") if
 the fit has driven beyond doubt. The other coefficients have their usual errors, from the other directions.
 """
 
+from collections.abc import Callable
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -85,6 +87,18 @@ def _settled_curvature(equations: Equations) -> float:
     losses = equations.fitted.weights[:, None] * doubts
     settled = losses[(losses < most_loss) & (doubts < 1e-4)]
     return 2 * float(settled.max()) + 1e-15 * lightest if len(settled) else 0.0
+
+
+def still_separated(equations: Equations) -> Callable[[np.ndarray], bool]:
+    """A test that other parameters leave the comparisons that are beyond doubt with no loss to speak of."""
+    weights = equations.fitted.weights[:, None]
+    settled, moved = weights * equations.doubts() < 1e-7, copy(equations)
+
+    def holds(parameters: np.ndarray) -> bool:
+        moved.model = equations.objective.unflatten(parameters)
+        return bool((weights * moved.doubts())[settled].sum() < 1e-4)
+
+    return holds
 
 
 def _separating(fitted: Fitted, undetermined: set[int], collinear: set[int], nothing_left: bool) -> set[int]:

@@ -8,7 +8,7 @@ z_i.
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,13 @@ from fastlogreg.inputs.caller import warn
 from fastlogreg.likelihood.rows import products, transposed_product
 
 _NUDGE = 3e-5  # of the margins, in the central difference that gives P''
+_PRECISION = 1e-7  # of rates that differ by row, which come from central differences too
 
-# A value, and its gradient in each equation's coefficients of (X, 1).
-Effect = tuple[float, np.ndarray]
+
+class Effect(NamedTuple):
+    value: float
+    gradient: np.ndarray  # in each equation's coefficients of (X, 1)
+    slack: np.ndarray  # the most error in that gradient's part from d_i
 
 
 class _Averages:
@@ -66,7 +70,9 @@ class _Averages:
         else:
             slopes, gradient = self._slopes, self._bend(rates)
         gradient[:, variable.columns] += (variable.rates.T @ slopes).T
-        return float((slopes * rates).sum()), gradient
+        slack = np.zeros(gradient.shape)
+        slack[:, variable.columns] = _PRECISION * (len(rates) > 1) * (abs(variable.rates).T @ abs(slopes)).T
+        return Effect(float((slopes * rates).sum()), gradient, slack)
 
     def changes(self, variable: Levels) -> Iterator[tuple[str, Effect]]:
         columns, own = variable.columns, np.zeros(self.coef.shape)
@@ -79,22 +85,23 @@ class _Averages:
             if first is None:
                 first = mean, gradient
             else:
-                yield name, (mean - first[0], gradient - first[1])
+                yield name, Effect(mean - first[0], gradient - first[1], 0 * own)
 
 
 def marginal_effects(
     fitted: Fitted, link: Link, estimates: Estimates, model: Any
 ) -> tuple[list[tuple[int, str, str]], np.ndarray, np.ndarray]:
     """Each effect's class, name and kind; its value; and its error. `model` gives the variables."""
-    labels, values, gradients = [], [], []
+    labels, found = [], []
     for position in link.reported:
         averages = _Averages(fitted, link, estimates.coef, position)
-        for name, kind, (value, gradient) in _effects(averages, model.variables()):
+        for name, kind, effect in _effects(averages, model.variables()):
             labels.append((position, name, kind))
-            values.append(value)
-            gradients.append(gradient.ravel() @ link.spread)
-    effects, matrix = np.array(values), np.reshape(gradients, (len(values), len(estimates.coef)))
-    errors, arbitrary = estimates.errors(matrix.__matmul__)
+            found.append(effect)
+    effects, shape = np.array([effect.value for effect in found]), (len(found), link.spread.shape[0])
+    gradients = np.reshape([effect.gradient for effect in found], shape) @ link.spread
+    slack = np.reshape([effect.slack for effect in found], shape) @ abs(link.spread) @ abs(estimates.flat)
+    errors, arbitrary = estimates.errors(gradients.__matmul__, slack)
     explain_gaps(errors, arbitrary, "effects")
     if jumping := list(dict.fromkeys(labels[row][1] for row in np.flatnonzero(np.isnan(effects)))):
         warn(
@@ -109,6 +116,6 @@ def _effects(averages: _Averages, variables: Iterable[Slope | Levels]) -> Iterat
         if isinstance(variable, Levels):
             yield from ((name, "change", effect) for name, effect in averages.changes(variable))
         elif variable.rates is None:
-            yield variable.name, "slope", (np.nan, np.zeros(averages.coef.shape))
+            yield variable.name, "slope", Effect(np.nan, 0 * averages.coef, 0 * averages.coef)
         else:
             yield variable.name, "slope", averages.slope(variable)

@@ -31,10 +31,13 @@ class Estimates:
     def chosen_factor(self) -> np.ndarray:
         return self.factor if self.robust_factor is None else self.robust_factor
 
-    def errors(self, slopes: Slopes) -> tuple[np.ndarray, np.ndarray]:
-        """Each function's standard error or NaN, and whether its value is arbitrary."""
+    def errors(self, slopes: Slopes, slack: np.ndarray | float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+        """Each function's standard error or NaN, and whether its value is arbitrary.
+
+        `slack` is the error in the slopes along the flat directions, if they are not exact.
+        """
         errors = plain = np.linalg.norm(slopes(self.factor), axis=1)
-        arbitrary = (np.abs(slopes(self.flat)) > np.outer(plain, self.noise)).any(axis=1)
+        arbitrary = (np.abs(slopes(self.flat)) > np.outer(plain, self.noise) + slack).any(axis=1)
         if self.robust_factor is not None:
             doubtful = np.diag(np.linalg.norm(self.factor, axis=1))[:, self.withheld]
             unsupported = (slopes(doubtful) ** 2).sum(axis=1) > _MOST_UNSUPPORTED * plain**2

@@ -93,10 +93,10 @@ def read_fitted(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> 
         raise ValueError("The model was fitted with an offset, so summary needs the same offset=.")
     if firth := isinstance(model, FirthLogisticRegression):
         model = _as_unpenalised(model)
+    X = features.matrix
     weights = None if sample_weight is None else validation.read_weights(sample_weight, X)
     read = _read_classifier if isinstance(model, LogisticRegression) else _read_single_score
     averaged = not getattr(model, "refit", True)
-    X = features.matrix
     fitted = Fitted(*read(model, features, y, weights, offset), X, names, weights, averaged, firth)  # type: ignore[call-arg]
     fitted.expansion = features.expansion
     if fitted.weights.min() < 0:

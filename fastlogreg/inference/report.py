@@ -141,10 +141,10 @@ class Summary(Questions, Displayed):
             "AIC": self.aic,
             "BIC": self.bic,
         }
-        fit = [f"{name} {value:.2f}" for name, value in measures.items() if value is not None]
+        fit = [f"{name} {value:z.2f}" for name, value in measures.items() if value is not None]
         footer = [*self._counts_line(), "; ".join([f"{self.n_rows:,} rows", *fit]) + "."]
         if self.mcfadden_r2 is not None:
-            footer.append(f"McFadden's R squared: {self.mcfadden_r2:.4f}.")
+            footer.append(f"McFadden's R squared: {self.mcfadden_r2:z.4f}.")
         if self.pearson_chi2 is not None:
             footer.append(f"Pearson's statistic: chi-squared({self.df_residual}) = {self.pearson_chi2:.2f}.")
         if self.lr_statistic is not None:

@@ -7,8 +7,12 @@ A profile limit is where r(t) = sqrt(2 (least loss at t - least loss)) reaches t
 coefficient's distance from its estimate in standard errors (Venzon and Moolgavkar 1988, "A method for
 computing profile-likelihood-based confidence intervals"). r is nearly t, so Newton's method finds that
 quickly.
+
+Far from its optimum, Firth's objective can have several valleys. Where r(t) is not nearly t, a limit is
+therefore checked from other starts, and moves outwards if one of them leads lower.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +25,7 @@ from fastlogreg.objective import Objective
 
 _TOL = 3e-4  # on a whitened gradient, which leaves an error of about its square in a statistic
 _LAST_STEP = 5e-4  # of Newton's method for a limit, relative to t; the error after it is about its square
+_NEARLY_QUADRATIC = 0.1  # the most by which t and r(t) differ, relatively, if one start is to serve
 _MOST_ROUNDS = 60
 
 
@@ -61,15 +66,35 @@ class Surface:
         found = minimise(self, start, _TOL * np.clip(np.linalg.norm(held), 0.03, 1), fixed=fixed)
         return 2 * max(found.point.value - self.least, 0.0) if found.converged else np.nan
 
-    def limits(self, row: int, confidence: float) -> np.ndarray:
-        """The lower and upper limit of a determined row of the summary; NaN on failure."""
-        direction = self.estimates.factor[row]
-        std_err, target = np.linalg.norm(direction), critical_value(confidence)
-        reaches = [sign * self._reach(sign * direction / std_err, target) for sign in (-1, 1)]
-        return np.asarray(self.estimates.coef[row] + std_err * np.array(reaches))
+    def limits(
+        self, row: int, confidence: float, holds: Callable[[np.ndarray], bool] | None = None
+    ) -> np.ndarray:
+        """The limits of a determined row of the summary, or NaN. `holds` judges the parameters at each."""
+        std_err, limits = np.linalg.norm(self.estimates.factor[row]), np.full(2, np.nan)
+        for side, sign in enumerate((-1, 1)):
+            t, position = self._reach(row, sign, critical_value(confidence))
+            if holds is None or holds(self.centre + position @ self.root):
+                limits[side] = self.estimates.coef[row] + sign * t * std_err
+        return limits
 
-    def _reach(self, axis: np.ndarray, target: float) -> float:
-        """The t at which r(t) is the target. It lies between `inside` and `outside`."""
+    def _lower_valley(self, row: int, axis: np.ndarray, point: Point) -> np.ndarray | None:
+        """A position as far along the axis that is lower, if one of a few starts leads to any."""
+        t, empty = point.position @ axis, self._empty_model.position
+        alone = np.linalg.lstsq(self.estimates.factor, np.eye(len(self.estimates.coef))[row], rcond=1e-15)[0]
+        # Move every coefficient as the quadratic would; or move one, from the estimate or from nothing;
+        # or scale them all.
+        lines = [(0 * axis, axis), (0 * axis, alone), (empty, alone), (0 * axis, empty)]
+        best = point
+        for origin, heading in lines:
+            if abs(heading @ axis) > 1e-3 * np.linalg.norm(heading):
+                start = origin + heading * (t - origin @ axis) / (heading @ axis)
+                found = minimise(self, point_at(self, start), _TOL, max_iter=60, fixed=axis[:, None])
+                best = found.point if found.converged and found.point.value < best.value - 1e-4 else best
+        return None if best is point else best.position
+
+    def _reach(self, row: int, sign: int, target: float) -> tuple[float, np.ndarray]:
+        """The t at which r(t) is the target, and the position there. `inside` and `outside` bracket t."""
+        axis = sign * self.estimates.factor[row] / np.linalg.norm(self.estimates.factor[row])
         inside, outside, t, heading = 0.0, np.inf, min(target, 4.0), axis
         for _ in range(_MOST_ROUNDS):
             found = minimise(self, point_at(self, t * heading), _TOL * min(target, 1), fixed=axis[:, None])
@@ -80,7 +105,11 @@ class Surface:
             r = np.sqrt(2 * max(found.point.value - self.least, 0.0))
             step = (target - r) * r / slope if slope > 0 and r > 0 else np.inf
             if abs(step) <= _LAST_STEP * t:
-                return t + step
+                doubtful = self.penalised and abs(t - target) > _NEARLY_QUADRATIC * target
+                if not doubtful or (lower := self._lower_valley(row, axis, found.point)) is None:
+                    return t + step, found.point.position
+                inside, outside, heading = t, np.inf, lower / t
+                continue
             inside, outside = (t, outside) if r < target else (inside, t)
             t = t + step if inside < t + step < min(outside, 4 * t) else min((inside + outside) / 2, 4 * t)
-        return np.nan
+        return np.nan, 0 * axis

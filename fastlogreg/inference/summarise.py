@@ -1,6 +1,6 @@
 """`summary`, which decides what can be said of a fit."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal, NamedTuple
@@ -20,7 +20,7 @@ from fastlogreg.inference.coefficients import (
     table_signs,
 )
 from fastlogreg.inference.constant import holds_constant
-from fastlogreg.inference.determination import Determination
+from fastlogreg.inference.determination import Determination, still_separated
 from fastlogreg.inference.equations import Equations
 from fastlogreg.inference.errors import HC0, HC3, Errors, read_clusters, read_correction
 from fastlogreg.inference.estimates import Estimates
@@ -286,7 +286,7 @@ def _add_tests(
         if weighting.meaning == TRIALS:
             add_pearson(result, equations, found.rank)
     if request.profile:
-        _add_profile(result, analysis, estimates)
+        _add_profile(result, analysis, estimates, still_separated(equations) if result.separating else None)
 
 
 def _add_errors(result: Summary, equations: Equations, found: Determination, request: _Request) -> Estimates:
@@ -335,7 +335,7 @@ def _add_penalised_test(result: Summary, analysis: Analysis, estimates: Estimate
         result.lr_p_value = float(chdtrc(len(rows), statistic))
 
 
-def _add_profile(result: Summary, analysis: Analysis, estimates: Estimates) -> None:
+def _add_profile(result: Summary, analysis: Analysis, estimates: Estimates, holds: Callable | None) -> None:
     if result.robust or result._not_likelihood:
         result.notes.append(
             "These are Wald limits: profile limits need a maximum of a likelihood that holds, and so "
@@ -345,7 +345,7 @@ def _add_profile(result: Summary, analysis: Analysis, estimates: Estimates) -> N
     surface, rows = analysis.surface(estimates), np.flatnonzero(~result.undetermined)
     result.intervals, result.limits = "profile", np.full((len(result.names), 2), np.nan)
     for row in rows.tolist():
-        result.limits[row] = surface.limits(row, result.confidence)
+        result.limits[row] = surface.limits(row, result.confidence, holds)
     if result.firth:
         result.table["z"][rows] = signed_roots(surface, rows)
         result.table |= z_test(result.table["z"])

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
+from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -81,6 +82,28 @@ def test_the_summary_under_separation():
     assert_allclose(compare(smaller, result).p_value, result.table["p_value"][3], rtol=1e-4)
     assert_allclose(smaller.table["z"], smaller.table["coef"] / smaller.table["std_err"])
     assert_allclose(result.predict(X)["probability"], result.model.predict_proba(X)[:, 1], atol=1e-5)
+
+
+def test_other_starts_find_no_lower_valley_at_a_limit():
+    rng = np.random.default_rng(32)
+    n_rows = rng.choice([10, 16, 30])
+    rows = np.c_[
+        np.ones(n_rows), rng.normal(size=n_rows), rng.random(n_rows) < 0.3, rng.exponential(size=n_rows)
+    ]
+    labels = 3 * rows[:, 1] + 5 * rows[:, 2] > 1
+
+    def loss(coef):
+        margins = rows @ coef
+        information = rows.T * expit(margins) * expit(-margins) @ rows
+        return (
+            np.logaddexp(0, np.where(labels, -margins, margins)).sum() - np.linalg.slogdet(information)[1] / 2
+        )
+
+    result = summarised(FirthLogisticRegression(), rows[:, 1:], labels)
+    coef, limit = result.table["coef"], result.limits[2, 1]
+    starts = np.outer([0, 1, limit / coef[2]], np.delete(coef, 2))
+    least = min(minimize(lambda rest: loss(np.insert(rest, 2, limit)), start).fun for start in starts)
+    assert 3.8414 < 2 * (least - loss(coef)) < 4.5
 
 
 def test_what_does_not_hold_is_said():

@@ -52,6 +52,7 @@ def test_any_table_gives_the_same_model(convert):
     [
         (TABLE.ill == 1, "Binary logistic regression of y: odds of True against False"),
         (pd.Categorical(np.where(binary, "a", "b"), ["b", "a"], ordered=True), "odds of a against b"),
+        (pd.cut(TABLE.age, [0, 50, 99]), "odds of (50, 99] against (0, 50]"),
         (TABLE.grade, "Multinomial logistic regression of y: odds against fatal"),
         (pd.Categorical(TABLE.grade, GRADES), "odds against none"),
         (pd.Categorical(TABLE.grade, GRADES, ordered=True), "Ordinal"),
@@ -148,6 +149,15 @@ def test_a_step_has_no_slope(term):
     assert effects["effect"].isna().to_dict() == {"age": True, "dose": False}
 
 
+def test_a_spline_that_holds_the_constant_keeps_its_term_and_its_slope():
+    whole, centred = (
+        logit(f"ill ~ dose + cr(age, {basis})", TABLE) for basis in ("df=4", "df=3, constraints='center'")
+    )
+    assert whole.collinear and not centred.collinear
+    assert_allclose(whole.term_tests(), centred.term_tests(), rtol=1e-5)
+    assert_allclose(whole.marginal_effects().iloc[:, :2], centred.marginal_effects().iloc[:, :2], rtol=1e-5)
+
+
 def test_a_factor_is_one_term_in_the_inflation_factors():
     result = logit("ill ~ dose + age + C(np.digitize(age, [45, 55]))", TABLE)
     correlations = pd.DataFrame(result.covariance[1:, 1:] / np.outer(*[result.table["std_err"][1:]] * 2))
@@ -203,6 +213,7 @@ def test_without_an_intercept_every_level_has_a_coefficient():
         ("ill ~ (dose", {}, "cannot be applied"),
         ("ill ~ log(age - 50)", {}, r"log\(age - 50\) is NaN or infinite"),
         ("ill ~ C('__' + ward.astype(str))", {}, "leading __"),
+        ("ill ~ pd.cut(age, [40, 50, 99])", {}, "gives some rows no level"),
         ("n ~ dose", {"trials": "ill"}, "between 0 and its trials"),
         ("dose ~ age", {"trials": "n"}, "whole numbers"),
         ("ill ~ dose", {"cluster": "site"}, "no column named 'site'"),

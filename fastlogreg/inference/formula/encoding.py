@@ -75,9 +75,14 @@ class Encoding:
         with value_errors(), warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("error", DataMismatchWarning)
             try:
-                return spec.get_model_matrix(frame.astype(changed), context=context)
+                materializer = spec.get_materializer(frame.astype(changed), context)
+                matrix = materializer.get_model_matrix(spec)
             except DataMismatchWarning as mismatch:
                 raise ValueError(str(mismatch).partition(". They are being")[0] + ".") from None
+        for expression, factor in materializer.factor_cache.items():  # a gap would count as the first level
+            if factor.metadata.kind.value == "categorical" and np.any(pd.isna(factor.values.__wrapped__)):
+                raise ValueError(f"{expression} gives some rows no level. Drop them, or change the term.")
+        return matrix
 
     def _checked(self, matrix: Any) -> Any:
         """Without the intercept. A model with no other column gets one of zeros, which estimators need."""

@@ -119,11 +119,14 @@ def _read_outcome(
     weights = given.get("sample_weight")
     if "trials" in given:
         return _read_counts(y, given["trials"], weights, firth, options)
+    categorical = isinstance(y.dtype, pd.CategoricalDtype)
+    if categorical and y.cat.categories.inferred_type in ("interval", "mixed", "mixed-integer"):
+        y = y.cat.rename_categories(str)  # classifiers take only numbers or text
     if firth:
         return _Outcome(FirthLogisticRegression(), y, weights)
     if y.dtype.kind == "f" and (y % 1).any():
         return _Outcome(FractionalLogisticRegression(alpha=0), y, weights)
-    ordinal = isinstance(y.dtype, pd.CategoricalDtype) and y.cat.ordered and len(y.cat.categories) > 2
+    ordinal = categorical and y.cat.ordered and len(y.cat.categories) > 2
     return _Outcome((OrdinalLogisticRegression if ordinal else LogisticRegression)(alpha=0), y, weights)
 
 
