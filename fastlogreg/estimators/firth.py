@@ -53,6 +53,8 @@ class FirthLogisticRegression(PredictionMixin, TableMixin, ClassifierMixin, Vers
         The intercept.
     n_iter_ : ndarray of shape (1,)
         Iterations used.
+    gap_ : float
+        Infinite, since there is no proof.
     classes_, n_features_in_, feature_names_in_, coef_names_, levels_ and the other attributes of tables
         As in `LogisticRegression`.
 
@@ -132,7 +134,7 @@ class FirthLogisticRegression(PredictionMixin, TableMixin, ClassifierMixin, Vers
         except FloatingPointError:
             raise problem.non_finite_error() from None
         problem.store(self, [objective.unflatten(estimate.parameters)])
-        self.n_iter_ = np.array([estimate.n_iter], np.int32)
+        self.n_iter_, self.gap_ = np.array([estimate.n_iter], np.int32), np.inf
         if estimate.distance > self.tol:
             warn(
                 f"Firth's fit failed to converge: after {estimate.n_iter} iterations it is about "

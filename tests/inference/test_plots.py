@@ -23,8 +23,8 @@ X, y = ordered_sample(2)
 X = pd.DataFrame(X, columns=NAMES)
 
 
-def test_importing_the_package_loads_neither_matplotlib_nor_statsmodels():
-    code = "import sys, fastlogreg; assert not {'matplotlib', 'statsmodels'} & set(sys.modules)"
+def test_importing_the_package_loads_no_optional_library():
+    code = "import sys, fastlogreg; assert not {'formulaic', 'matplotlib', 'statsmodels'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -1,6 +1,7 @@
 """A formula's two sides, and the names that they use. Only the formula's own text is ever evaluated."""
 
 import ast
+import builtins
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -87,7 +88,7 @@ def resolve(factors: list, columns: list, n_rows: int, scope: Mapping) -> tuple[
             is_column = factor.eval_method.value == "lookup"
             if name in TRANSFORMS and not is_column:
                 continue
-            if is_column or (name not in scope and name not in __builtins__):  # type: ignore[operator]
+            if is_column or (name not in scope and not hasattr(builtins, name)):
                 raise ValueError(
                     f"The formula uses {name!r}, which is not one of the columns {columns[:30]}."
                     + _FROM_R.get(name, "")
