@@ -16,7 +16,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
-from fastlogreg import LogisticRegression, LogisticRegressionCV
+from fastlogreg import LogisticRegression, LogisticRegressionCV, summary
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -244,6 +244,33 @@ class TestCluster:
         readers = (tmp_path / "reads").read_text().split()
         assert len(readers) > 4
         assert readers[3] not in readers[4:]
+
+    @pytest.mark.filterwarnings("error:.*gathered")
+    def test_search_and_summary_of_a_parquet_table_survive_a_lost_worker(self, client, tmp_path):
+        X, y = make_data(600, 2)
+        frame = pd.DataFrame(X, columns=["a", "b"]).assign(job=np.resize(["x", "y", "z"], 600), y=y)
+        dd.from_pandas(frame, npartitions=3).to_parquet(tmp_path / "table")
+        names, model = ["a", "b", "job"], LogisticRegression(alpha=0).fit(frame.drop(columns="y"), y)
+        search = LogisticRegressionCV(alphas=[10, 1], cv=2, use_legacy_attributes=False)
+        tasks = {
+            "search": lambda rows: search.fit(rows[names], rows.y).scores_,
+            "summary": lambda rows: summary(model, rows[names], rows.y, robust=True).covariance,
+        }
+
+        def die_on_fourth_read(rows, log, partition_info=None):
+            if partition_info["number"] == 1:
+                with open(log, "a") as file:
+                    print(os.getpid(), file=file)
+                if len(log.read_text().split()) == 4:
+                    os._exit(1)
+            return rows
+
+        for name, task in tasks.items():
+            table = dd.read_parquet(tmp_path / "table")
+            failing = table.map_partitions(die_on_fourth_read, tmp_path / name, meta=table._meta)
+            assert_allclose(task(failing), task(frame), rtol=1e-5)
+            readers = (tmp_path / name).read_text().split()
+            assert len(readers) > 4 and readers[3] not in readers[4:]
 
 
 @pytest.mark.parametrize("dtype", ["boolean", "bool[pyarrow]", "Float64", object])

@@ -43,7 +43,8 @@ def one_thread():
     [
         LogisticRegression(penalty_factor={"job": 0, "size": 0}),
         LogisticRegression(l1_ratio=0.5, categorical_features=["job", "size", "code"], multi_class="ovr"),
-        LogisticRegressionCV(alphas=[10, 1], cv=2),
+        LogisticRegressionCV(alphas=[10, 1], cv=2, standardize=True),
+        LogisticRegression(alpha=5, l1_ratio=1, groups="columns", standardize=True),
         OrdinalLogisticRegression(alpha=0),
     ],
 )

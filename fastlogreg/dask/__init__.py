@@ -4,6 +4,7 @@ The estimators reach this package through `inputs.backend` when they meet such i
 """
 
 from fastlogreg.dask.fold_scores import ChunkedScores
+from fastlogreg.dask.inference import read_chunked, summarises_in_chunks
 from fastlogreg.dask.loading import load_together, reads_only_predictions, runs_in_chunks
 from fastlogreg.dask.outcomes import ChunkedTraining
 from fastlogreg.dask.prediction import predict_lazily
@@ -21,6 +22,8 @@ __all__ = [
     "on_margins",
     "predict_lazily",
     "r_squared",
+    "read_chunked",
     "reads_only_predictions",
     "runs_in_chunks",
+    "summarises_in_chunks",
 ]

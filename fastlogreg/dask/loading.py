@@ -16,8 +16,9 @@ from fastlogreg.inputs.containers import is_dask
 from fastlogreg.runtime.memory import require_memory
 
 _WHAT_GATHERS = (
-    "These need all the rows at once: the solvers 'sag', 'saga' and 'newton-cd', a splitter or scoring "
-    "function of your own, summary, FirthLogisticRegression and loss_and_gradient."
+    "These need all the rows at once: the solvers 'sag', 'saga' and 'newton-cd'; a splitter or scoring "
+    "function of your own; loss_and_gradient; Firth's model; logit; the summary of a Pipeline; compare; and "
+    "a summary's predict, influence and proportional_odds_test."
 )
 
 

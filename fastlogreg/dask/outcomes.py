@@ -22,11 +22,20 @@ class ChunkedTraining:
     """The estimator reads the stand-in rows of a `Tally` as it would read all the rows."""
 
     def __init__(
-        self, estimator: Any, X: Any, y: Any, sample_weight: Any, offset: Any, penalised: bool | None
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        offset: Any,
+        penalised: bool | None,
+        **others: Any,
     ) -> None:
         ordinal, template = is_classifier(estimator), clone(estimator)
         count_chunk = _tally_categories if ordinal else partial(_tally_shares, template)
-        self.source = source = Source(estimator, (X, y, sample_weight, offset), count_chunk, penalised)
+        self.source = source = Source(
+            estimator, (X, y, sample_weight, offset), count_chunk, penalised, others
+        )
         tally = _whole_categories(source.tallies) if ordinal else _whole_shares(template, source.tallies)
         self.features = source.stand_in(len(tally.labels))
         small = estimator._read_training(
@@ -34,7 +43,7 @@ class ChunkedTraining:
         )
         loss, fit_intercept = small.objective.loss, small.objective.fit_intercept
         if ordinal:
-            values, labels = _distinct(tally.classes)
+            values, labels = distinct_labels(tally.classes)
             source.label(partial(_category_numbers, [values[label] for label in labels]))
             factors = None if estimator.class_weight is None else tally.class_weights(loss.weights)
             self.recipe = Recipe(loss, loss.targets[: len(values)], factors, fit_intercept)
@@ -54,7 +63,7 @@ def _as_column(y: Any) -> Any:
     return y if np.ndim(y) == 1 else column_or_1d(y, warn=True)
 
 
-def _distinct(y: Any) -> tuple[list, np.ndarray]:
+def distinct_labels(y: Any) -> tuple[list, np.ndarray]:
     """The different labels, of any kind, and each row's position among them."""
     if encoded := plain_labels(y):
         return encoded[0].tolist(), encoded[1]
@@ -72,18 +81,18 @@ def _first_rows(y: Any, labels: np.ndarray) -> Any:
 
 def _tally_categories(y: Any, weights: np.ndarray) -> Tally:
     y = _as_column(y)
-    labels = _distinct(y)[1]
+    labels = distinct_labels(y)[1]
     return Tally.of(_first_rows(y, labels), labels, weights)
 
 
 def _whole_categories(tallies: list[Tally]) -> Tally:
     found = stacked([chunk.classes for chunk in tallies])
-    labels = _distinct(found)[1]
+    labels = distinct_labels(found)[1]
     return Tally.merged(_first_rows(found, labels), labels, tallies)
 
 
 def _category_numbers(categories: list, y: Any) -> np.ndarray:
-    own, labels = _distinct(_as_column(y))
+    own, labels = distinct_labels(_as_column(y))
     return np.array(list(map(categories.index, own)), np.min_scalar_type(len(categories))).take(labels)
 
 

@@ -34,9 +34,11 @@ class ChunkedProblem(Problem):
         sample_weight: Any = None,
         offset: Any = None,
         penalised: bool | None = True,
+        **others: Any,
     ) -> None:
-        _check_request(estimator)
-        self.source = source = Source(estimator, (X, y, sample_weight, offset), _tally, penalised)
+        if penalised is not None:  # a summary chooses its own solver
+            _check_request(estimator)
+        self.source = source = Source(estimator, (X, y, sample_weight, offset), _tally, penalised, others)
         self.tally = tally = _whole_tally(source.tallies)
         source.label(partial(_class_numbers, tally.classes))
         super().__init__(

@@ -27,18 +27,24 @@ class Source:
     The caller learns from those what y means, and then calls `label`.
 
     `data` is X, y, the weights and the offset. `penalised` is as in `Problem`, or None to read X under the
-    levels that the estimator was fitted with.
+    levels that the estimator was fitted with. `others` names further columns, whose chunks are then in
+    the attribute of that name.
     """
 
     def __init__(
-        self, estimator: Any, data: tuple[Any, Any, Any, Any], tally: Callable, penalised: bool | None
+        self,
+        estimator: Any,
+        data: tuple[Any, Any, Any, Any],
+        tally: Callable,
+        penalised: bool | None,
+        others: dict[str, Any],
     ) -> None:
         X, y, sample_weight, offset = data
         check_features(X)
         if y is None:
             raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
-        check_row_order(X, y=y, sample_weight=sample_weight, offset=offset)
-        X, y, sample_weight, offset = narrowed(*data)
+        check_row_order(X, y=y, sample_weight=sample_weight, offset=offset, **others)
+        X, y, sample_weight, offset, *more = narrowed(*data, *others.values())
         self.graph = graph = Graph()
         features, self._targets = graph.blocks(X), graph.blocks(y)
         by_features = sample_weight if penalised is not None and survey.may_expand(estimator, X) else None
@@ -72,6 +78,10 @@ class Source:
         self.tallies = [found for length, found in tallies if length]
         if not self.tallies:
             raise ValueError("Found input variables with inconsistent numbers of samples: y is empty.")
+        self.others = {
+            name: graph.column(_one_per_row(values, name), self.lengths, name)
+            for name, values in zip(others, more, strict=True)
+        }
         self.is_weighted, self.has_offset = sample_weight is not None, offset is not None
         self.columns = [
             features,
@@ -127,6 +137,12 @@ class Source:
         row = np.zeros((1, self.whole.n_columns), self.dtype)
         row[0, column] = size
         return validation.non_finite_error(row, self.stand_in(1).coef_names)
+
+
+def _one_per_row(values: Any, name: str) -> Any:
+    if np.ndim(values) != 1:
+        raise ValueError(f"{name} must have one label per row, but it has {np.ndim(values)} dimension(s).")
+    return np.array(values, object) if isinstance(values, list | tuple) else values
 
 
 def _tally(tally: Callable, y: Any, weights: np.ndarray | None) -> tuple[int, Any]:

@@ -14,6 +14,7 @@ from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils.validation import check_is_fitted
 
 from fastlogreg.estimators.cross_validation import LogisticRegressionCV
+from fastlogreg.estimators.firth import FirthLogisticRegression
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.stamp import VersionStampMixin
 from fastlogreg.export.encoder import column_encoder
@@ -90,7 +91,7 @@ def _converted_estimator(estimator: Any, reader: Any, done: dict[int, Any]) -> A
 
 def _counterpart(model: Any, reader: Any) -> Any:
     name = type(model).__name__
-    if not isinstance(model, LogisticRegression):
+    if not isinstance(model, LogisticRegression | FirthLogisticRegression):
         raise ValueError(f"scikit-learn has no model like {name}. Export it with fastlogreg.onnx.to_onnx.")
     if not hasattr(model, "coef_"):  # the template that a meta-estimator clones
         return _unfitted(model)
@@ -148,6 +149,8 @@ def _filled(estimator: Any, coef: np.ndarray, intercept: np.ndarray, classes: np
 
 def _unfitted(model: Any, row: int = 0) -> Any:
     """scikit-learn's estimator with the parameters that it shares, as the installed release spells them."""
+    if isinstance(model, FirthLogisticRegression):
+        model = model._unpenalised()
     result = ScikitLogisticRegression(**{name: deepcopy(getattr(model, name)) for name in _SHARED_PARAMETERS})
     if not isinstance(model, LogisticRegressionCV):
         alpha, l1_ratio = read_strength(model)

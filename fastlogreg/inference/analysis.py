@@ -29,9 +29,19 @@ class Analysis:
         return self
 
     def checked(self) -> Fitted:
+        """`in_place`, with any Dask input gathered into memory."""
+        if self.fitted.chunks:
+            return replace(self, fitted=self.fitted.chunks.gathered(self.fitted)).in_place()
+        return self.in_place()
+
+    def in_place(self) -> Fitted:
         """The fit on an objective of its own, since one serves one thread."""
-        shared = self.fitted.objective
-        objective = Objective(shared.design, shared.loss, shared.offset, shared.fit_intercept)
+        shared, chunks = self.fitted.objective, self.fitted.chunks
+        objective = (
+            chunks.objective()
+            if chunks
+            else Objective(shared.design, shared.loss, shared.offset, shared.fit_intercept)
+        )
         loss = objective.evaluate(objective.flatten(*self.fitted.model))
         if not abs(loss - self.loss) <= 1e-12 * self.loss:
             raise ValueError(
@@ -40,5 +50,5 @@ class Analysis:
         return replace(self.fitted, objective=objective)
 
     def surface(self, estimates: Estimates) -> Surface:
-        fitted = self.checked()
+        fitted = self.in_place()
         return Surface(fitted.objective, fitted.objective.point, self.root, estimates, fitted.firth)

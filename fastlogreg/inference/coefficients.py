@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastlogreg.inference.fitted import BINARY, FRACTIONAL, MULTINOMIAL, ONE_VS_REST, ORDINAL, Fitted
+from fastlogreg.inference.reduction import over_rows
 from fastlogreg.inference.report import Summary
 from fastlogreg.inference.weighting import FREQUENCY, TRIALS, Weighting
 from fastlogreg.path import Model
@@ -32,7 +33,7 @@ def empty_summary(fitted: Fitted, order: list[int], confidence: float) -> Summar
         outcomes=outcomes and [outcome for outcome in outcomes for _ in names],
         columns=np.tile(np.arange(-len(constants), len(fitted.names)).clip(-1), repeats),
         undetermined=np.zeros(len(names) * repeats, bool),
-        n_rows=fitted.X.shape[0],
+        n_rows=fitted.objective.design.n_rows,
         confidence=confidence,
         penalised=fitted.penalised or fitted.averaged,
         firth=fitted.firth,
@@ -54,15 +55,19 @@ def read_units(units: Any, names: list[str], columns: np.ndarray) -> np.ndarray:
 
 def count_outcomes(fitted: Fitted, order: list[int], weighting: Weighting) -> dict:
     """The observations of each class. Weights count only if they are frequencies or trials."""
-    targets = fitted.objective.loss.targets
     if weighting.meaning == TRIALS:
-        events = round(fitted.weights @ targets)
-        return {"failure": round(fitted.weights.sum()) - events, "success": events}
+        failures, events = fitted.objective.loss.class_totals().tolist()
+        return {"failure": round(failures + events) - round(events), "success": round(events)}
     if fitted.kind in (FRACTIONAL, ONE_VS_REST):
         return {}
-    weights = fitted.sample_weight if weighting.meaning == FREQUENCY else None
-    totals = np.bincount(targets.astype(np.intp), weights, len(order))
+    totals = _class_counts(fitted, weighting.meaning == FREQUENCY)
     return {fitted.classes[position]: totals[position].item() for position in order}
+
+
+@over_rows()
+def _class_counts(fitted: Fitted, weighted: bool) -> np.ndarray:
+    labels = fitted.objective.loss.targets.astype(np.intp)
+    return np.bincount(labels, fitted.sample_weight if weighted else None, len(fitted.classes))
 
 
 def table_signs(fitted: Fitted, order: list[int], columns: np.ndarray) -> np.ndarray:

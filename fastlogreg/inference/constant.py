@@ -9,30 +9,37 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from fastlogreg.inference.fitted import Fitted
-from fastlogreg.likelihood.rows import gram_matrix, gram_objective
-from fastlogreg.matrix import Design
-from fastlogreg.objective import predict
+from fastlogreg.inference.reduction import over_rows
+from fastlogreg.inference.span import unit_gram
+from fastlogreg.likelihood.rows import symmetric
+from fastlogreg.objective import Objective, predict
 
 _SPREAD = 1e-6  # of X b, relative to its mean; float32 shares that sum to one stay under it
 _WIDEST_GRAM = 2000  # columns, unless the tests need a matrix of that size anyway
 
 
 def holds_constant(fitted: Fitted, tested: bool) -> bool:
-    design = fitted.objective.design
-    if tested or design.n_columns <= _WIDEST_GRAM:
-        combination = _solve_directly(design, fitted.objective.shift())
+    objective = unit_gram(fitted, True)
+    if tested or objective.n_features <= _WIDEST_GRAM:
+        combination = _solve_directly(objective, fitted.objective.shift())
     else:
-        combination = _solve_iteratively(design)
-    values = predict(design, combination[None], np.zeros(1))
-    return bool(values.std() < _SPREAD * abs(values.mean()))
+        combination = _solve_iteratively(objective)
+    n_rows, total, squares = _moments(fitted, combination / (np.abs(combination).max() or 1))
+    return bool(n_rows * squares - total**2 < (_SPREAD * total) ** 2)
 
 
-def _solve_directly(design: Design, shift: np.ndarray) -> np.ndarray:
+@over_rows()
+def _moments(fitted: Fitted, combination: np.ndarray) -> np.ndarray:
+    values = predict(fitted.objective.design, combination[None], np.zeros(1))
+    return np.array([len(values), values.sum(), np.square(values).sum()])
+
+
+def _solve_directly(objective: Objective, shift: np.ndarray) -> np.ndarray:
     """Up to scale, b minimises |a + (X - shift) b| for a fixed intercept a - shift b.
 
     With G the Gram matrix of (1, X - shift), that is G (a, b) = (1, -shift). A tiny ridge makes G invertible.
     """
-    gram = gram_matrix(design, np.ones(design.n_rows), shift)
+    gram = symmetric(objective.output_gram(0, np.arange(objective.n_features, dtype=np.intp), np.inf, shift))
     # A column that equals its shift has nothing on the diagonal, so its ridge follows its value.
     sizes = np.where(gram.diagonal() > 0, gram.diagonal(), gram[0, 0] * np.append(1, shift) ** 2)
     gram[np.diag_indices_from(gram)] += np.where(sizes > 0, 1e-13 * sizes, 1)
@@ -40,9 +47,8 @@ def _solve_directly(design: Design, shift: np.ndarray) -> np.ndarray:
     return (scale * np.linalg.solve(gram * scale * scale[:, None], scale * np.append(1, -shift)))[1:]
 
 
-def _solve_iteratively(design: Design) -> np.ndarray:
+def _solve_iteratively(objective: Objective) -> np.ndarray:
     """Conjugate gradients on X'X b = X'1, which never form X'X."""
-    objective = gram_objective(design, np.ones(design.n_rows))
     sums, squares, _ = objective.moments(None)
 
     def multiply(vector: np.ndarray) -> np.ndarray:

@@ -13,10 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fastlogreg.inference.columns import separates_alone
+from fastlogreg.inference.columns import separate_alone
 from fastlogreg.inference.equations import Equations
 from fastlogreg.inference.fitted import ORDINAL, Fitted
+from fastlogreg.inference.reduction import over_rows
 from fastlogreg.inference.span import Span, find_span, span_of_columns
+from fastlogreg.path import Model
 
 
 class Determination(NamedTuple):
@@ -35,7 +37,7 @@ def determine(equations: Equations, columns: np.ndarray) -> Determination:
     fitted, objective, contrasts = equations.fitted, equations.objective, equations.table_contrasts
     objective.evaluate(objective.flatten(*equations.model))
     least = _settled_curvature(equations)
-    span = find_span(objective, fitted.X, least)
+    span = find_span(objective, fitted, least)
     undetermined = span.undetermined(contrasts)
     if least and len(span.flat):
         of_all_rows, n_equations = span_of_columns(fitted), len(equations.outputs)
@@ -58,7 +60,7 @@ def determine(equations: Equations, columns: np.ndarray) -> Determination:
                 least == np.inf,
             )
     if least:  # the settled rows are mere outliers, and a distant one may still have much of the curvature
-        span = find_span(objective, fitted.X)
+        span = find_span(objective, fitted)
     return unseparated(span, equations, columns)
 
 
@@ -77,32 +79,45 @@ def _columns_of(columns: np.ndarray) -> set[int]:
 def _settled_curvature(equations: Equations) -> float:
     """The most curvature that a comparison beyond doubt has: 0 if there is none, and infinite if all are."""
     objective, lightest = equations.objective, equations.objective.loss.lightest_weight()
-    if objective.value < np.log(2) * lightest and 1 not in equations.doubts():
+    if objective.value < np.log(2) * lightest and not _has_open_share(equations):
         return np.inf  # every row is on the right side, and the fit stopped there
     # The polished fit is within 1e-14 of its infimum, which bounds the loss that separated rows still have.
     most_loss = max(1e-12 * objective.value, 1e-8 * lightest)
     if lightest * equations.least_probability() >= most_loss:
         return 0.0
+    settled = _largest_settled(equations, most_loss)
+    return 2 * settled + 1e-15 * lightest if settled >= 0 else 0.0
+
+
+@over_rows(max)
+def _has_open_share(equations: Equations) -> bool:
+    """Whether any row is wholly in doubt, as a share strictly between 0 and 1 is."""
+    return 1 in equations.doubts()
+
+
+@over_rows(max)
+def _largest_settled(equations: Equations, most_loss: float) -> float:
+    """The largest loss of a comparison beyond doubt, or -1 if there is none."""
     doubts = equations.doubts()
     losses = equations.fitted.weights[:, None] * doubts
-    settled = losses[(losses < most_loss) & (doubts < 1e-4)]
-    return 2 * float(settled.max()) + 1e-15 * lightest if len(settled) else 0.0
+    return float(losses[(losses < most_loss) & (doubts < 1e-4)].max(initial=-1))
 
 
 def still_separated(equations: Equations) -> Callable[[np.ndarray], bool]:
     """A test that other parameters leave the comparisons that are beyond doubt with no loss to speak of."""
-    weights = equations.fitted.weights[:, None]
-    settled, moved = weights * equations.doubts() < 1e-7, copy(equations)
+    return lambda parameters: _settled_loss(equations, equations.objective.unflatten(parameters)) < 1e-4
 
-    def holds(parameters: np.ndarray) -> bool:
-        moved.model = equations.objective.unflatten(parameters)
-        return bool((weights * moved.doubts())[settled].sum() < 1e-4)
 
-    return holds
+@over_rows()
+def _settled_loss(equations: Equations, model: Model) -> float:
+    """The loss under another model of the comparisons that are beyond doubt under this one."""
+    weights, moved = equations.fitted.weights[:, None], copy(equations)
+    moved.model = model
+    return float((weights * moved.doubts())[weights * equations.doubts() < 1e-7].sum())
 
 
 def _separating(fitted: Fitted, undetermined: set[int], collinear: set[int], nothing_left: bool) -> set[int]:
     """Where more columns are undetermined than are to blame, look for those that separate by themselves."""
     suspects = undetermined if nothing_left else collinear
-    alone = {column for column in suspects if separates_alone(fitted, column)}
+    alone = separate_alone(fitted, list(suspects)) if suspects else set()
     return (alone | (undetermined - suspects)) or undetermined

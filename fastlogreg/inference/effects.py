@@ -15,6 +15,7 @@ import numpy as np
 from fastlogreg.inference.estimates import Estimates, explain_gaps
 from fastlogreg.inference.fitted import Fitted
 from fastlogreg.inference.link import Link
+from fastlogreg.inference.reduction import over_rows
 from fastlogreg.inference.terms import Levels, Slope
 from fastlogreg.inputs.caller import warn
 from fastlogreg.likelihood.rows import products, transposed_product
@@ -30,11 +31,11 @@ class Effect(NamedTuple):
 
 
 class _Averages:
-    """The effects on one class's probability."""
+    """The effects on one class's probability. These rows' share of them, if all the rows weigh `total`."""
 
-    def __init__(self, fitted: Fitted, link: Link, coef: np.ndarray, position: int) -> None:
+    def __init__(self, fitted: Fitted, link: Link, coef: np.ndarray, position: int, total: float) -> None:
         self.design, self.link, self.position = fitted.objective.design, link, position
-        self.shares, self.coef = fitted.weights / fitted.weights.sum(), link.by_equation(coef[:, None])[:, 0]
+        self.shares, self.coef = fitted.weights / total, link.by_equation(coef[:, None])[:, 0]
         self.margins = link.margins(self.design, coef, fitted.objective.offset)
 
     def _weighted(self, margins: np.ndarray) -> tuple[float, np.ndarray]:
@@ -88,19 +89,28 @@ class _Averages:
                 yield name, Effect(mean - first[0], gradient - first[1], 0 * own)
 
 
+@over_rows(lambda one, other: (one[0], *map(np.add, one[1:], other[1:])))
+def _effect_sums(fitted: Fitted, link: Link, coef: np.ndarray, model: Any, total: float) -> tuple:
+    """The labels, and these rows' terms in each field of the effects."""
+    labels, found = [], []
+    for position in link.reported:
+        averages = _Averages(fitted, link, coef, position, total)
+        for name, kind, effect in _effects(averages, model.variables()):
+            labels.append((position, name, kind))
+            found.append(effect)
+    shape = len(found), link.spread.shape[0]
+    gradients = np.reshape([effect.gradient for effect in found], shape)
+    slack = np.reshape([effect.slack for effect in found], shape)
+    return labels, np.array([effect.value for effect in found]), gradients, slack
+
+
 def marginal_effects(
     fitted: Fitted, link: Link, estimates: Estimates, model: Any
 ) -> tuple[list[tuple[int, str, str]], np.ndarray, np.ndarray]:
     """Each effect's class, name and kind; its value; and its error. `model` gives the variables."""
-    labels, found = [], []
-    for position in link.reported:
-        averages = _Averages(fitted, link, estimates.coef, position)
-        for name, kind, effect in _effects(averages, model.variables()):
-            labels.append((position, name, kind))
-            found.append(effect)
-    effects, shape = np.array([effect.value for effect in found]), (len(found), link.spread.shape[0])
-    gradients = np.reshape([effect.gradient for effect in found], shape) @ link.spread
-    slack = np.reshape([effect.slack for effect in found], shape) @ abs(link.spread) @ abs(estimates.flat)
+    total = fitted.objective.loss.class_totals().sum()
+    labels, effects, gradients, slack = _effect_sums(fitted, link, estimates.coef, model, total)
+    gradients, slack = gradients @ link.spread, slack @ abs(link.spread) @ abs(estimates.flat)
     errors, arbitrary = estimates.errors(gradients.__matmul__, slack)
     explain_gaps(errors, arbitrary, "effects")
     if jumping := list(dict.fromkeys(labels[row][1] for row in np.flatnonzero(np.isnan(effects)))):

@@ -14,6 +14,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from fastlogreg.inference.fitted import MULTINOMIAL, ORDINAL, Fitted
+from fastlogreg.inference.reduction import over_rows
 from fastlogreg.likelihood.rows import gram_matrix
 from fastlogreg.matrix import Design
 from fastlogreg.objective import predict
@@ -167,6 +168,7 @@ class Equations:
             means, squares = means + weighted, squares + weighted * changes
         return squares - means**2 if self.fitted.kind == MULTINOMIAL else squares
 
+    @over_rows(min)
     def least_probability(self) -> float:
         """A lower bound on `doubts` that is quicker to compute."""
         if self.fitted.kind == MULTINOMIAL:

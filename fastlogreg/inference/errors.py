@@ -12,7 +12,8 @@ HC0, HC1, HC3 = "HC0", "HC1", "HC3"
 
 class Errors(NamedTuple):
     correction: str | None  # None for model-based errors
-    clusters: np.ndarray | None = None  # each row's, numbered from 0 without gaps
+    # Each row's, numbered from 0 without gaps. Chunks keep their own labels, so there it lists each one once.
+    clusters: np.ndarray | None = None
 
     @property
     def n_clusters(self) -> int | None:
@@ -45,8 +46,7 @@ def read_clusters(cluster: Any, n_rows: int, kept: np.ndarray | None) -> np.ndar
     return numbers[codes]
 
 
-def _number(labels: Any) -> np.ndarray:
-    """For labels that need not sort."""
+def read_cluster_labels(labels: Any) -> np.ndarray:
     values = np.asarray(labels, dtype=object if isinstance(labels, list | tuple) else None)
     try:
         refuse_missing_labels(labels)
@@ -55,5 +55,11 @@ def _number(labels: Any) -> np.ndarray:
         complete = False
     if not complete:
         raise ValueError("cluster has a missing value. Every row needs a label.")
+    return values
+
+
+def _number(labels: Any) -> np.ndarray:
+    """For labels that need not sort."""
+    values = read_cluster_labels(labels)
     seen: dict = {}
     return np.array([seen.setdefault(label, len(seen)) for label in values.tolist()], np.intp)

@@ -1,6 +1,7 @@
 """Any fitted estimator and its training data, restated as one objective and a point on it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from fastlogreg.estimators.firth import FirthLogisticRegression
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.ordinal import OrdinalLogisticRegression
 from fastlogreg.estimators.problem import Problem
-from fastlogreg.estimators.single_score import SingleScoreModel
+from fastlogreg.estimators.single_score import SingleScoreModel, Training
 from fastlogreg.inputs import parameters, validation
 from fastlogreg.inputs.expansion import Expansion
 from fastlogreg.inputs.features import Features, read_fitted_features
@@ -39,10 +40,12 @@ class Fitted:
     firth: bool = False
     expansion: Expansion | None = None  # of a table's columns into those of X
     kept: np.ndarray | None = None  # which of the given rows these are, if some had no weight
+    chunks: Any = None  # for Dask input, where X is None and only `over_rows` functions may read the rows
 
     @property
     def weights(self) -> np.ndarray:
         """Sample weight times class weight."""
+        assert self.chunks is None  # that loss has stand-in rows
         weights = self.objective.loss.weights
         return np.ones(self.X.shape[0]) if weights is None else weights
 
@@ -82,26 +85,40 @@ def read_rows(model: Any, X: Any) -> tuple[Any, Features, list[str]]:
         )
     check_is_fitted(model, "coef_")
     features = read_fitted_features(X, model)
-    X, names = features.matrix, features.coef_names or names
-    names = [f"x{column}" for column in range(X.shape[1])] if names is None else list(map(str, names))
-    return model, features, names
+    return model, features, coefficient_names(features, names)
+
+
+def coefficient_names(features: Features, otherwise: Any = None) -> list[str]:
+    if (names := features.coef_names or otherwise) is None:
+        return [f"x{column}" for column in range(features.matrix.shape[1])]
+    return list(map(str, names))
 
 
 def read_fitted(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> Fitted:
     model, features, names = read_rows(model, X)
-    if model._needs_offset and offset is None:
-        raise ValueError("The model was fitted with an offset, so summary needs the same offset=.")
+    check_offset(model, offset)
     if firth := isinstance(model, FirthLogisticRegression):
         model = _as_unpenalised(model)
-    X = features.matrix
-    weights = None if sample_weight is None else validation.read_weights(sample_weight, X)
-    read = _read_classifier if isinstance(model, LogisticRegression) else _read_single_score
-    averaged = not getattr(model, "refit", True)
-    fitted = Fitted(*read(model, features, y, weights, offset), X, names, weights, averaged, firth)  # type: ignore[call-arg]
-    fitted.expansion = features.expansion
-    if fitted.weights.min() < 0:
+    weights = None if sample_weight is None else validation.read_weights(sample_weight, features.matrix)
+    read = partial(Problem, model) if isinstance(model, LogisticRegression) else model._read_training
+    fitted = restate(model, read(features, y, weights, offset), features, names)
+    fitted.X, fitted.sample_weight, fitted.firth = features.matrix, weights, firth
+    return fitted
+
+
+def check_offset(model: Any, offset: Any) -> None:
+    if model._needs_offset and offset is None:
+        raise ValueError("The model was fitted with an offset, so summary needs the same offset=.")
+
+
+def restate(model: Any, data: Problem | Training, features: Features, names: list[str]) -> Fitted:
+    """The fit, as yet without its X and its sample weights."""
+    parts = _read_classifier(model, data) if isinstance(data, Problem) else _read_single_score(model, data)
+    fitted = Fitted(*parts, None, names, None, not getattr(model, "refit", True))  # type: ignore[call-arg]
+    if fitted.objective.loss.lightest_weight() < 0:
         raise ValueError("summary cannot interpret negative weights.")
     fitted.options = replace(fitted.options, solver="auto", max_iter=200, single_precision=False)
+    fitted.expansion = features.expansion
     return fitted
 
 
@@ -113,8 +130,10 @@ def _as_unpenalised(firth: FirthLogisticRegression) -> LogisticRegression:
 
 
 def without_weightless_rows(fitted: Fitted) -> Fitted:
-    """Such rows may hold anything, even values whose products overflow."""
-    if (kept := fitted.weights > 0).all() or fitted.kind == ONE_VS_REST:  # which reads no rows
+    """Such rows may hold anything, even values whose products overflow. Chunks drop their own."""
+    if (
+        fitted.chunks or (kept := fitted.weights > 0).all() or fitted.kind == ONE_VS_REST
+    ):  # which reads no rows
         return fitted
     objective, X, weights = fitted.objective, fitted.X[np.flatnonzero(kept)], fitted.weights[kept]
     loss = objective.loss.with_rows(objective.loss.targets[kept], weights)
@@ -125,8 +144,7 @@ def without_weightless_rows(fitted: Fitted) -> Fitted:
     return replace(fitted, objective=objective, X=X, sample_weight=sample_weight, kept=kept)
 
 
-def _read_classifier(model: Any, X: Any, y: Any, weights: Any, offset: Any) -> tuple:
-    problem = Problem(model, X, y, weights, offset)
+def _read_classifier(model: Any, problem: Problem) -> tuple:
     classes, fitted_classes = problem.classes.tolist(), np.asarray(model.classes_).tolist()
     if classes != fitted_classes:
         raise ValueError(f"y has the classes {classes}, but the model was fitted on {fitted_classes}.")
@@ -136,13 +154,13 @@ def _read_classifier(model: Any, X: Any, y: Any, weights: Any, offset: Any) -> t
         strength = parameters.read_strength(model)
     kind = {parameters.SOFTMAX: MULTINOMIAL, ONE_VS_REST: ONE_VS_REST}.get(problem.scheme, BINARY)
     point = tuple(map(np.concatenate, zip(*problem.current_models(), strict=True)))
-    objective = problem.part(0).objective(problem.design, problem.fit_intercept)
+    objective = problem.objective(0)
     return kind, classes, objective, problem.options, point, problem.strength(*strength)
 
 
-def _read_single_score(model: Any, X: Any, y: Any, weights: Any, offset: Any) -> tuple:
+def _read_single_score(model: Any, training: Training) -> tuple:
     strength = parameters.read_strength(model)
-    objective, options, outcome = training = model._read_training(X, y, weights, offset)
+    objective, options, outcome = training
     ordinal = isinstance(model, OrdinalLogisticRegression)
     kind, classes = (ORDINAL, outcome.ordered[outcome.weighed].tolist()) if ordinal else (FRACTIONAL, [])
     return kind, classes, objective, options, model._current_model(training), strength

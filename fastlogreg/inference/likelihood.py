@@ -7,8 +7,9 @@ from scipy.special import chdtrc, entr
 
 from fastlogreg.inference.binomial import log_binomial_coefficients
 from fastlogreg.inference.fitted import FRACTIONAL, MULTINOMIAL, Fitted
+from fastlogreg.inference.reduction import over_rows
 from fastlogreg.inference.span import column_sizes
-from fastlogreg.inference.weighting import TRIALS, Weighting
+from fastlogreg.inference.weighting import TRIALS, Weighting, census
 from fastlogreg.matrix import as_design
 from fastlogreg.objective import Objective, Penalty
 from fastlogreg.path import Model, fit_point
@@ -27,9 +28,13 @@ def _penalised_loss(fitted: Fitted, model: Model) -> float:
     return loss_at(fitted, model) + penalty.at(objective.flatten(*model))
 
 
+def mean_weight(fitted: Fitted) -> float:
+    return float(fitted.objective.loss.class_totals().sum() / census(fitted).n_rows)
+
+
 def confirmed_optimum(fitted: Fitted, polished: bool) -> Solution | None:
     """The optimum for these data, or None if the model is further from it than its `tol` promised."""
-    objective, options, unit = fitted.objective, fitted.options, fitted.weights.mean()
+    objective, options, unit = fitted.objective, fitted.options, mean_weight(fitted)
     value = _penalised_loss(fitted, fitted.model)  # first, so that the solver reuses the evaluation
     solution = polish(fitted) if polished else fit_point(objective, options, *fitted.strength, fitted.model)
     least = _penalised_loss(fitted, (solution.coef, solution.intercept))
@@ -67,24 +72,37 @@ def without_idle_bounds(fitted: Fitted) -> Fitted:
     return free if value - least <= 1e-11 * least else fitted
 
 
-def _null_loss(objective: Objective, has_constant: bool) -> float:
-    """That of the offset and, if the model has the constant in any form, of intercepts."""
-    if has_constant and objective.offset is None:
-        totals = objective.loss.class_totals()
-        return totals.sum() * entr(totals / totals.sum()).sum()
+def _without_features(fitted: Fitted, has_constant: bool) -> Objective:
+    objective = fitted.objective
+    if fitted.chunks:
+        return fitted.chunks.without_features(_without_features, has_constant)
     nothing = as_design(np.zeros((objective.loss.n_rows, 1)))
-    null = Objective(nothing, objective.loss, objective.offset, has_constant)
+    return Objective(nothing, objective.loss, objective.offset, has_constant)
+
+
+@over_rows()
+def _saturated_loss(fitted: Fitted) -> float:
+    shares = fitted.objective.loss.targets
+    return float(fitted.weights @ (entr(shares) + entr(1 - shares)))
+
+
+def _null_loss(fitted: Fitted, has_constant: bool) -> float:
+    """That of the offset and, if the model has the constant in any form, of intercepts."""
+    has_offset = fitted.chunks.has_offset if fitted.chunks else fitted.objective.offset is not None
+    if has_constant and not has_offset:
+        totals = fitted.objective.loss.class_totals()
+        return totals.sum() * entr(totals / totals.sum()).sum()
+    null = _without_features(fitted, has_constant)
     solution = solve(null, Penalty(null, 1.0), tol=0.0)
     return null.evaluate(null.flatten(solution.coef, solution.intercept))
 
 
 def describe_fit(fitted: Fitted, model: Model, weighting: Weighting, has_constant: bool) -> dict[str, float]:
     """The statistics that need no assumptions."""
-    loss, null, saturated = loss_at(fitted, model), _null_loss(fitted.objective, has_constant), 0.0
+    loss, null, saturated = loss_at(fitted, model), _null_loss(fitted, has_constant), 0.0
     arrangements = log_binomial_coefficients(fitted) if weighting.meaning == TRIALS else 0.0
     if fitted.kind == FRACTIONAL:
-        shares = fitted.objective.loss.targets
-        saturated = float(fitted.weights @ (entr(shares) + entr(1 - shares)))
+        saturated = _saturated_loss(fitted)
     return {
         "log_likelihood": arrangements - loss,
         "null_log_likelihood": arrangements - float(null),

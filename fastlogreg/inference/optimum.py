@@ -14,6 +14,7 @@ from fastlogreg.inference.determination import Determination, determine
 from fastlogreg.inference.equations import Equations
 from fastlogreg.inference.fitted import Fitted
 from fastlogreg.inference.likelihood import polish_without
+from fastlogreg.inference.reduction import over_rows
 from fastlogreg.solvers import Solution
 
 _NEGLIGIBLE, _TOLERABLE = 1e-4, 0.01  # distances from the optimum, in standard errors
@@ -39,7 +40,9 @@ def settle(
         solution = polish_without(fitted, found.redundant)
         equations = Equations(fitted, (solution.coef, solution.intercept), order)
         found = determine(equations, columns)
-    scale = np.sqrt(n_observations / fitted.weights.sum())  # since sampling weights have any units
+    scale = np.sqrt(
+        n_observations / objective.loss.class_totals().sum()
+    )  # since sampling weights have any units
     step, distance = _newton_step(equations, found)
     for _ in range(_MOST_STEPS):
         if found.separating or scale * distance <= _NEGLIGIBLE or not _is_short(equations, step):
@@ -61,6 +64,7 @@ def _newton_step(equations: Equations, found: Determination) -> tuple[np.ndarray
     return whitened @ found.span.root, float(distances.max(initial=0))
 
 
+@over_rows(np.logical_and)
 def _is_short(equations: Equations, step: np.ndarray) -> bool:
     direction = equations.free_directions((equations.table_contrasts @ step)[None])
     return all(

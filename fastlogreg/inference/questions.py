@@ -149,7 +149,7 @@ class Questions:
             A multinomial or ordinal model has the effects on each class.
         """
         analysis, estimates = self._need_rows("marginal effects", self._separation)
-        labels, effects, errors = marginal_effects(analysis.checked(), self._link, estimates, analysis.model)
+        labels, effects, errors = marginal_effects(analysis.in_place(), self._link, estimates, analysis.model)
         classes = self._link.classes
         index = {"class": [classes[position] for position, _, _ in labels]} if classes else {}
         columns = {

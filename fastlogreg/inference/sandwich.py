@@ -18,6 +18,7 @@ terms are computed one by one.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -26,7 +27,8 @@ from fastlogreg.inference.equations import Equations
 from fastlogreg.inference.errors import HC1, HC3, Errors
 from fastlogreg.inference.fitted import FRACTIONAL
 from fastlogreg.inference.influence import FULL_LEVERAGE, leverages
-from fastlogreg.inference.weighting import has_binomial_counts
+from fastlogreg.inference.reduction import over_rows
+from fastlogreg.inference.weighting import Weighting, census
 from fastlogreg.likelihood.rows import MOST_CANCELLATION, block_length, cancellation, row_blocks
 
 _FEWEST_EFFECTIVE_ROWS = 7
@@ -36,20 +38,19 @@ _BLOCK_ENTRIES = 2**21  # of the rows' terms that are held at once
 
 
 def robust_factor(
-    equations: Equations, root: np.ndarray, counts: np.ndarray, errors: Errors
+    equations: Equations, root: np.ndarray, weighting: Weighting, errors: Errors
 ) -> tuple[np.ndarray, np.ndarray]:
     """A factor of the covariance of the summary's rows, and whether each one's variance must be withheld.
 
-    `root` is as in `Span`. `counts` has each row's number of observations, which share its gradient equally.
+    `root` is as in `Span`. A row's observations share its gradient equally.
     """
-    fitted, factor = equations.fitted, equations.table_contrasts @ root.T
-    directions, n_observations = equations.free_directions(factor.T), counts.sum()
-    squares = fitted.weights**2 / counts
-    if errors.correction == HC3:
-        leverage = leverages(fitted, equations.model, root) / counts
-        squares = squares / np.where(leverage < FULL_LEVERAGE, 1 - leverage, 1) ** 2
+    factor, n_observations = equations.table_contrasts @ root.T, weighting.n_observations
+    directions = equations.free_directions(factor.T)
     if errors.clusters is None:
-        middle = _by_rows(equations, directions, squares)
+        middle = _by_rows(equations, directions, weighting, root if errors.correction == HC3 else None)
+    elif chunks := equations.fitted.chunks:
+        sums = chunks.by_cluster(_weighted_gradients, equations, directions)
+        middle = sums.T @ sums * len(sums) / (len(sums) - 1)
     else:
         middle = _by_clusters(equations, directions, errors.clusters)
     if errors.correction == HC1:
@@ -57,12 +58,19 @@ def robust_factor(
         middle *= (n_observations - (errors.clusters is not None)) / room if room > 0 else 0
     variances, axes = np.linalg.eigh(middle)
     robust = factor @ (axes * np.sqrt(variances.clip(0)))
-    return robust, _unsupported(equations, factor, (robust**2).sum(axis=1), counts, errors.clusters)
+    return robust, _unsupported(equations, factor, (robust**2).sum(axis=1), weighting, errors.clusters)
 
 
-def _by_rows(equations: Equations, directions: np.ndarray, squares: np.ndarray) -> np.ndarray:
-    """M along the directions."""
-    scores = equations.scores()
+@over_rows()
+def _by_rows(
+    equations: Equations, directions: np.ndarray, weighting: Weighting, root: np.ndarray | None
+) -> np.ndarray:
+    """M along the directions. With a `root`, it is that of HC3."""
+    fitted, scores, counts = equations.fitted, equations.scores(), weighting.counts(equations.fitted)
+    squares = fitted.weights**2 / counts
+    if root is not None:
+        leverage = leverages(fitted, equations.model, root) / counts
+        squares = squares / np.where(leverage < FULL_LEVERAGE, 1 - leverage, 1) ** 2
     gram = equations.score_products(squares, scores)
     middle: np.ndarray = directions @ gram @ directions.T
     if (cancellation(directions, gram) > MOST_CANCELLATION * middle.diagonal()).any():
@@ -71,6 +79,11 @@ def _by_rows(equations: Equations, directions: np.ndarray, squares: np.ndarray) 
             gradients = equations.gradients(directions, scores[rows], block)
             middle += gradients.T * squares[rows] @ gradients
     return middle
+
+
+def _weighted_gradients(equations: Equations, directions: np.ndarray) -> np.ndarray:
+    scores = equations.scores() * equations.fitted.weights[:, None]
+    return equations.gradients(directions, scores, equations.objective.design)
 
 
 def _by_clusters(equations: Equations, directions: np.ndarray, clusters: np.ndarray) -> np.ndarray:
@@ -97,32 +110,69 @@ def _unsupported(
     equations: Equations,
     factor: np.ndarray,
     variances: np.ndarray,
-    counts: np.ndarray,
+    weighting: Weighting,
     clusters: np.ndarray | None,
 ) -> np.ndarray:
     fitted, directions = equations.fitted, equations.free_directions(factor @ factor.T)
-    squares, curvatures = fitted.weights**2 / counts, equations.curvatures()
-    gram = equations.expected_score_products(squares, curvatures)
-    expected = (directions @ gram * directions).sum(axis=1)
-    inexact = np.flatnonzero(cancellation(directions, gram) > MOST_CANCELLATION * expected)
-    for block in _blocks(inexact, len(counts)):
-        expected[block] = squares @ equations.score_variances(directions[block], curvatures)
-    doubtful = variances < _LARGE_ENOUGH * expected
+    expected = _expected(equations, directions, weighting)
+    doubtful, by_trials = variances < _LARGE_ENOUGH * expected, False
     if fitted.kind == FRACTIONAL:  # copies of a share all have the same residual
-        counts = np.ones(len(counts))
-        if has_binomial_counts(fitted) and (fitted.objective.loss.targets % 1).any():
-            squares = fitted.weights  # the variance of a share falls with its number of trials
-    if counts.sum() >= _FEWEST_ROWS_PER_COLUMN * min(factor.shape[1], equations.places.shape[1]):
-        for block in _blocks(np.flatnonzero(doubtful), len(counts)):
-            terms = squares[:, None] * equations.score_variances(directions[block], curvatures)
-            shares = terms / terms.sum(axis=0).clip(1e-300)
-            if clusters is None:
-                concentration = 1 / counts @ shares**2
-            else:
-                concentration = ((_membership(clusters) @ shares) ** 2).sum(axis=0)
-            doubtful[block] = concentration > 1 / _FEWEST_EFFECTIVE_ROWS
+        found = census(fitted)
+        by_trials, n_counted = bool(found.n_shares and not found.n_not_binomial), found.n_rows
+    else:
+        n_counted = weighting.n_observations
+    if doubtful.any() and n_counted >= _FEWEST_ROWS_PER_COLUMN * min(
+        factor.shape[1], equations.places.shape[1]
+    ):
+        chosen = directions[doubtful] / np.sqrt(expected[doubtful, None])  # so that no square underflows
+        if clusters is not None and fitted.chunks:
+            sums = fitted.chunks.by_cluster(_expected_terms, equations, chosen, weighting, by_trials)
+            totals, squares = sums.sum(axis=0), (sums**2).sum(axis=0)
+        else:
+            totals, squares = _term_moments(equations, chosen, weighting, by_trials, clusters)
+        doubtful[doubtful] = _FEWEST_EFFECTIVE_ROWS * squares > totals**2
     # Gradients can also cancel exactly, as they do within a cluster that has a coefficient of its own.
     return np.asarray(doubtful | ~(variances > 1e-12 * expected))
+
+
+@over_rows()
+def _expected(equations: Equations, directions: np.ndarray, weighting: Weighting) -> np.ndarray:
+    """The sum of a_i for each direction."""
+    squares, curvatures = (
+        equations.fitted.weights**2 / weighting.counts(equations.fitted),
+        equations.curvatures(),
+    )
+    gram = equations.expected_score_products(squares, curvatures)
+    expected: np.ndarray = (directions @ gram * directions).sum(axis=1)
+    inexact = np.flatnonzero(cancellation(directions, gram) > MOST_CANCELLATION * expected)
+    for block in _blocks(inexact, len(squares)):
+        expected[block] = squares @ equations.score_variances(directions[block], curvatures)
+    return expected
+
+
+def _expected_terms(
+    equations: Equations, directions: np.ndarray, weighting: Weighting, by_trials: bool
+) -> np.ndarray:
+    """a_i as (rows, directions). If `by_trials`, the variance of a share falls with its number of trials."""
+    weights = equations.fitted.weights
+    squares = weights if by_trials else weights**2 / weighting.counts(equations.fitted)
+    return np.asarray(squares[:, None] * equations.score_variances(directions, equations.curvatures()))
+
+
+@over_rows()
+def _term_moments(
+    equations: Equations, directions: np.ndarray, weighting: Weighting, by_trials: bool, clusters: Any
+) -> np.ndarray:
+    """For each direction, the sum of a_i, and the sum of squares over the observations or the clusters."""
+    fitted, moments = equations.fitted, np.empty((2, len(directions)))
+    counts = np.ones(len(fitted.weights)) if fitted.kind == FRACTIONAL else weighting.counts(fitted)
+    for block in _blocks(np.arange(len(directions)), len(counts)):
+        terms = _expected_terms(equations, directions[block], weighting, by_trials)
+        squares = (
+            1 / counts @ terms**2 if clusters is None else ((_membership(clusters) @ terms) ** 2).sum(axis=0)
+        )
+        moments[:, block] = terms.sum(axis=0), squares
+    return moments
 
 
 def _blocks(chosen: np.ndarray, n_rows: int) -> Iterator[np.ndarray]:

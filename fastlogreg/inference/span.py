@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg
 
-from fastlogreg.inference.columns import was_rounded_to_float32
+from fastlogreg.inference.columns import were_rounded_to_float32
 from fastlogreg.inference.fitted import Fitted
 from fastlogreg.likelihood.rows import gram_objective
 from fastlogreg.objective import Objective
@@ -44,17 +44,22 @@ def column_sizes(curvature: Objective) -> np.ndarray:
     return np.sqrt(np.append(squares, np.resize(totals, curvature.n_intercepts)))
 
 
+def unit_gram(fitted: Fitted, fit_intercept: bool) -> Objective:
+    """`gram_objective`, with every row counting alike."""
+    if fitted.chunks:
+        return fitted.chunks.gram(unit_gram, fit_intercept)
+    return gram_objective(fitted.objective.design, np.ones(len(fitted.weights)), fit_intercept)
+
+
 def span_of_columns(fitted: Fitted, without: Any = ()) -> Span:
     """For one equation, with every row counting alike, and without the coefficients of some columns."""
-    objective = fitted.objective
-    gram = gram_objective(objective.design, np.ones(len(fitted.weights)), objective.fit_intercept)
-    return find_span(gram, fitted.X, without=without)
+    return find_span(unit_gram(fitted, fitted.objective.fit_intercept), fitted, without=without)
 
 
-def find_span(objective: Objective, X: Any, least: float = 0.0, without: Any = ()) -> Span:
+def find_span(objective: Objective, fitted: Fitted | None, least: float = 0.0, without: Any = ()) -> Span:
     """At the objective's last evaluation. Rows whose curvature is at most `least` count for nothing.
 
-    If X is None, its entries count as float64. `without` lists parameters that do not move.
+    Without `fitted`, the entries of X count as float64. `without` lists parameters that do not move.
     """
     curvature = objective.trusted(1e-300, least, 1) if least else objective
     indices = np.setdiff1d(
@@ -65,7 +70,7 @@ def find_span(objective: Objective, X: Any, least: float = 0.0, without: Any = (
     root, flat = conjugate_basis(objective, curvature, indices, _DOUBLE)
     sizes = column_sizes(curvature)
     noise = 3 * _DOUBLE * np.abs(flat) @ sizes  # with room for the error in the directions themselves
-    if X is None or not (errors := _float32_errors(objective, X, root, sizes)).any():
+    if fitted is None or not (errors := _float32_errors(objective, fitted, root, sizes)).any():
         return Span(root, flat, noise, [])
     # A rotation keeps the root a root. This one gathers the noise into as few directions as it can.
     root = np.linalg.svd(root * errors, full_matrices=False)[0].T @ root
@@ -75,7 +80,7 @@ def find_span(objective: Objective, X: Any, least: float = 0.0, without: Any = (
     return Span(root[~lost], np.vstack([flat, root[lost]]), np.append(noise, single_noise[lost]), redundant)
 
 
-def _float32_errors(objective: Objective, X: Any, root: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _float32_errors(objective: Objective, fitted: Fitted, root: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """e_j s_j in the columns that were rounded to float32. X is only read where that could matter."""
     errors = _SINGLE * sizes * (np.arange(objective.size) < objective.n_coefs)
     most_noise = errors * np.linalg.norm(root, axis=0)  # in any direction whose margins have norm 1
@@ -83,7 +88,7 @@ def _float32_errors(objective: Objective, X: Any, root: np.ndarray, sizes: np.nd
     if most_noise.sum() >= 1:
         columns = np.arange(objective.size) // objective.n_outputs
         suspects = np.unique(columns[most_noise > 0.01 / objective.size])
-        rounded = np.isin(columns, [column for column in suspects if was_rounded_to_float32(X, column)])
+        rounded = np.isin(columns, suspects[were_rounded_to_float32(fitted, suspects)])
     return np.asarray(errors * rounded)
 
 

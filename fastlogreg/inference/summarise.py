@@ -143,20 +143,27 @@ def summary(
     correction = read_correction(robust, cluster is not None)
     if not (intervals is None or (isinstance(intervals, str) and intervals in ("wald", "profile"))):
         raise ValueError(f'intervals must be "wald", "profile" or None; got {intervals!r}.')
-    if is_dask(cluster):
-        X, y, sample_weight, offset, cluster = backend.dask().load_together(
-            X, y, sample_weight, offset, cluster=cluster
-        )
-    X, y, sample_weight, offset = in_memory(X, y, sample_weight, offset)
-    fitted = read_fitted(model, X, y, sample_weight, offset)
+    if is_dask(X) and backend.dask().summarises_in_chunks(model):
+        fitted = backend.dask().read_chunked(model, X, y, sample_weight, offset, cluster)
+        y = fitted.chunks.declaration(y)
+    else:
+        if is_dask(cluster):
+            X, y, sample_weight, offset, cluster = backend.dask().load_together(
+                X, y, sample_weight, offset, cluster=cluster
+            )
+        X, y, sample_weight, offset = in_memory(X, y, sample_weight, offset)
+        fitted = read_fitted(model, X, y, sample_weight, offset)
     _check_correction(correction, fitted)
     order = order_classes(fitted, y, reference)
     result = empty_summary(fitted, order, confidence)
     rises = None if units is None else read_units(units, result.names, result.columns)
     fitted = without_weightless_rows(fitted)
-    errors = Errors(
-        correction, None if cluster is None else read_clusters(cluster, result.n_rows, fitted.kept)
-    )
+    errors = Errors(correction)
+    if cluster is not None:
+        clusters = (
+            fitted.chunks.clusters() if fitted.chunks else read_clusters(cluster, result.n_rows, fitted.kept)
+        )
+        errors = Errors(correction, clusters)
     weighting = read_weighting(fitted, weights, correction is not None)
     result.model, result.counts = model, count_outcomes(fitted, order, weighting)
     if sample_weight is not None:
@@ -165,7 +172,12 @@ def summary(
     try:
         _fill(result, fitted, _Request(order, weighting, errors, profile))
     except FloatingPointError:
-        raise non_finite_error(fitted.X, fitted.names) from None
+        error = (
+            fitted.chunks.source.non_finite_error()
+            if fitted.chunks
+            else non_finite_error(fitted.X, fitted.names)
+        )
+        raise error from None
     if rises is not None:
         result.table["unit"] = rises
     result.table |= odds_ratios(result.table["coef"], result.limits, result.table.get("unit", 1.0))
@@ -217,7 +229,7 @@ def _find_optimum(
     elif solution := confirmed_optimum(fitted, polished=tested):
         if not tested:
             return None
-        optimum = settle(fitted, solution, request.order, result.columns, request.weighting.counts.sum())
+        optimum = settle(fitted, solution, request.order, result.columns, request.weighting.n_observations)
         if optimum.resolved:
             return optimum.equations, optimum.found, optimum.solution.status
         result.notes.append(_unresolved_note([fitted.names[j] for j in sorted(optimum.solution.blamed)]))
@@ -281,7 +293,7 @@ def _add_tests(
         _add_penalised_test(result, analysis, estimates)
     else:  # if some rows are separated, the fit is at the likelihood's upper limit, which serves as well
         vars(result).update(
-            compare_with_null(fitted, vars(result), found.rank, weighting.counts.sum(), has_constant)
+            compare_with_null(fitted, vars(result), found.rank, weighting.n_observations, has_constant)
         )
         if weighting.meaning == TRIALS:
             add_pearson(result, equations, found.rank)
@@ -304,7 +316,7 @@ def _add_errors(result: Summary, equations: Equations, found: Determination, req
             errors.n_clusters,
         )
     if result.robust and len(found.span.root):
-        factor, withheld = robust_factor(equations, found.span.root, request.weighting.counts, errors)
+        factor, withheld = robust_factor(equations, found.span.root, request.weighting, errors)
         estimates.robust_factor, estimates.withheld = signs * factor, withheld & ~found.undetermined
     result.covariance = covariance = estimates.chosen_factor @ estimates.chosen_factor.T
     untested = found.undetermined | estimates.withheld | (covariance.diagonal() <= 0)

@@ -33,7 +33,7 @@ def likelihood_ratio_tests(
 
 def _refit_without(analysis: Analysis, columns: np.ndarray) -> tuple[int, float]:
     """The solvers and a count of the rank cope with separation, and with columns that stand in for others."""
-    fitted = analysis.checked()
+    fitted = analysis.in_place()
     whole, rest = span_of_columns(fitted), span_of_columns(fitted, without=columns)
     n_equations = len(fitted.classes) - 1 if fitted.kind == MULTINOMIAL else 1
     degrees = (len(whole.root) - len(rest.root)) * n_equations

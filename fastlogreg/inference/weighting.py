@@ -5,14 +5,31 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastlogreg.inference.fitted import FRACTIONAL, Fitted
+from fastlogreg.inference.reduction import over_rows
 
 FREQUENCY, SAMPLING, TRIALS = "frequency", "sampling", "trials"
 
 
 class Weighting(NamedTuple):
     meaning: str | None  # None if nothing tells
-    counts: np.ndarray  # how many independent observations each row stands for
+    n_observations: float
     is_likelihood: bool  # whether the weighted loss is minus a log-likelihood, up to a constant
+
+    def counts(self, fitted: Fitted) -> np.ndarray:
+        """How many independent observations each row stands for."""
+        return _sample_weights(fitted) if self.meaning == FREQUENCY else np.ones(len(fitted.weights))
+
+
+class Census(NamedTuple):
+    """Sums over the rows. Those from `n_fractions` on count rows of some kind."""
+
+    n_rows: float
+    sample_weight: float
+    n_fractions: float  # among the sample weights
+    n_above_one: float
+    n_class_weighted: float
+    n_not_binomial: float  # in a fractional model
+    n_shares: float  # strictly between 0 and 1
 
 
 def check_choice(choice: Any) -> None:
@@ -25,37 +42,48 @@ def check_choice(choice: Any) -> None:
 
 
 def read_weighting(fitted: Fitted, choice: str | None, robust: bool) -> Weighting:
-    ones = np.ones(len(fitted.weights))
-    weights = ones if fitted.sample_weight is None else fitted.sample_weight
-    whole, meaning = _are_whole(weights), choice
-    if choice is None and whole and weights.max() <= 1:
+    found, meaning = census(fitted), choice
+    if choice is None and not (found.n_fractions or found.n_above_one):
         meaning = FREQUENCY
-    elif choice is None and (robust or not whole):
+    elif choice is None and (robust or found.n_fractions):
         meaning = SAMPLING
-    if meaning != SAMPLING and has_binomial_counts(fitted):
-        return Weighting(TRIALS, ones, True)  # a row is one draw from a binomial distribution
+    if meaning != SAMPLING and fitted.kind == FRACTIONAL and not found.n_not_binomial:
+        return Weighting(TRIALS, found.n_rows, True)  # a row is one draw from a binomial distribution
     if meaning != FREQUENCY:
-        return Weighting(meaning, ones, False)
-    without_class_weights = np.allclose(fitted.weights, weights, rtol=1e-12, atol=0)
-    return Weighting(FREQUENCY, weights, fitted.kind != FRACTIONAL and without_class_weights)
+        return Weighting(meaning, found.n_rows, False)
+    return Weighting(FREQUENCY, found.sample_weight, fitted.kind != FRACTIONAL and not found.n_class_weighted)
 
 
-def _are_whole(weights: np.ndarray) -> bool:
-    return bool((weights == weights.round()).all())
+def _sample_weights(fitted: Fitted) -> np.ndarray:
+    return np.ones(len(fitted.weights)) if fitted.sample_weight is None else fitted.sample_weight
 
 
-def has_binomial_counts(fitted: Fitted) -> bool:
-    """Whether a fractional model's weights and successes are all whole numbers.
+def census(fitted: Fitted) -> Census:
+    return Census(*_census(fitted).tolist())
+
+
+@over_rows()
+def _census(fitted: Fitted) -> np.ndarray:
+    weights, kinds = _sample_weights(fitted), np.zeros(5)
+    if fitted.sample_weight is not None:
+        kinds[:2] = np.count_nonzero(weights != weights.round()), np.count_nonzero(weights > 1)
+    if fitted.objective.loss.weights is not None:
+        kinds[2] = np.count_nonzero(~np.isclose(fitted.weights, weights, rtol=1e-12, atol=0))
+    if fitted.kind == FRACTIONAL:
+        shares = fitted.objective.loss.targets
+        kinds[3:] = np.count_nonzero(~_are_binomial(fitted.weights, shares)), np.count_nonzero(shares % 1)
+    return np.r_[len(weights), weights.sum(), kinds]
+
+
+def _are_binomial(trials: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Whether a row's trials and successes are whole numbers.
 
     Shares other than 0 and 1 may have been rounded to float32, or to six decimals.
     """
-    trials = fitted.weights
-    if fitted.kind != FRACTIONAL or not _are_whole(trials):
-        return False
-    successes = trials * fitted.objective.loss.targets
+    successes = trials * shares
     nearest = successes.round()
     slack = np.minimum(1e-6 * trials, 0.01) * ((nearest > 0) & (nearest < trials))
-    return bool((np.abs(successes - nearest) <= slack).all())
+    return np.asarray((trials == trials.round()) & (np.abs(successes - nearest) <= slack))
 
 
 def ambiguity_error(fitted: Fitted) -> ValueError:

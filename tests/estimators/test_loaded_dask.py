@@ -25,7 +25,9 @@ def joined(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tables")
     for name, rows in (("left", ROWS), ("right", OTHERS)):
         dd.from_pandas(rows, 4).to_parquet(folder / name)
-    return dd.read_parquet(folder / "left").merge(dd.read_parquet(folder / "right"), on="id")
+    return dd.read_parquet(folder / "left").merge(
+        dd.read_parquet(folder / "right"), on="id", shuffle_method="tasks"
+    )
 
 
 @pytest.mark.parametrize(
@@ -49,6 +51,7 @@ def test_fit_and_score_keep_rows_paired(joined, model, target):
     assert_allclose(*results, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:The Dask input")
 def test_the_loss_keeps_rows_paired(joined):
     loss = loss_and_gradient(joined[["a", "b"]], joined.share, [1.0, -1.0], 0.0, joined.weight)[0]
     assert loss == pytest.approx(loss_and_gradient(X[:, :2], y / 2, [1.0, -1.0], 0.0, counts(600))[0])

@@ -7,7 +7,12 @@ from samples import both_class_counts, both_estimators, sample
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fastlogreg import FractionalLogisticRegression, LogisticRegression, OrdinalLogisticRegression
+from fastlogreg import (
+    FirthLogisticRegression,
+    FractionalLogisticRegression,
+    LogisticRegression,
+    OrdinalLogisticRegression,
+)
 
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
 export = pytest.importorskip("fastlogreg.onnx")
@@ -59,6 +64,14 @@ def test_the_fractional_model(dtype, rtol):
     model = FractionalLogisticRegression(target_bounds=(1, 4)).fit(X, y + 1)
     rows = np.r_[X, 3000 * X[:9]].astype(dtype)
     assert_allclose(run(export.to_onnx(model, dtype), rows)[0][:, 0], model.predict(rows), rtol=rtol)
+
+
+def test_firths_model():
+    X, y = sample()
+    model = FirthLogisticRegression().fit(X, TEXT[y])
+    labels, probabilities = run(export.to_onnx(model, np.float64), X)
+    assert_array_equal(labels, model.predict(X))
+    assert_allclose(probabilities, model.predict_proba(X), atol=1e-10)
 
 
 def dated(n_classes):

@@ -21,6 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fastlogreg import (
+    FirthLogisticRegression,
     FractionalLogisticRegression,
     LogisticRegression,
     LogisticRegressionCV,
@@ -61,6 +62,13 @@ def test_every_scheme(estimator, n_classes, settings):
     with pytest.raises(ValueError, match="feature names"):
         exported.predict(frame.iloc[:, ::-1])
     assert_exported(estimator(**settings).fit(X, 2 * y - 1).sparsify(), sparse.csr_array(X))
+
+
+def test_firths_model():
+    X, y = sample()
+    table = pd.DataFrame(X).add_prefix("x").assign(kind=TEXT[np.arange(len(y)) % 3])
+    for rows in X, table:
+        assert_exported(FirthLogisticRegression().fit(rows, TEXT[y]), rows)
 
 
 def test_the_copy_has_the_penalty_and_shares_no_array():
