@@ -8,19 +8,21 @@ coefficient's distance from its estimate in standard errors (Venzon and Moolgavk
 computing profile-likelihood-based confidence intervals"). r is nearly t, so Newton's method finds that
 quickly.
 
-Far from its optimum, Firth's objective can have several valleys. Where r(t) is not nearly t, a limit is
-therefore checked from other starts, and moves outwards if one of them leads lower.
+Far from its optimum, Firth's objective can have several valleys. Where r(t) is not nearly t, a limit or a
+statistic is therefore checked from other starts. A limit moves outwards if one of them leads lower.
 """
 
 from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import null_space
 
 from fastlogreg.inference.estimates import Estimates
 from fastlogreg.inference.wald import critical_value
 from fastlogreg.likelihood.jeffreys import Jeffreys
 from fastlogreg.likelihood.secant import Point, minimise, point_at
+from fastlogreg.likelihood.valleys import Valleys, affordable_starts
 from fastlogreg.objective import Objective
 
 _TOL = 3e-4  # on a whitened gradient, which leaves an error of about its square in a statistic
@@ -38,6 +40,7 @@ class Surface:
         self.objective, self.centre, self.root, self.estimates = objective, centre, root, estimates
         self.penalised = Jeffreys(objective) if firth else None
         self.least = self._evaluate(centre)[0]
+        self.doubtful_limits: set[int] = set()  # rows of the summary for which a lower valley may exist
 
     def _evaluate(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         if self.penalised:
@@ -64,7 +67,26 @@ class Surface:
             start = point_at(self, position + fixed @ (held - fixed.T @ position))
         # A small statistic needs more digits, since its p-value follows its square root.
         found = minimise(self, start, _TOL * np.clip(np.linalg.norm(held), 0.03, 1), fixed=fixed)
-        return 2 * max(found.point.value - self.least, 0.0) if found.converged else np.nan
+        if not found.converged:
+            return np.nan
+        point, r = found.point, np.sqrt(2 * max(found.point.value - self.least, 0.0))
+        if self.penalised and abs(np.linalg.norm(held) - r) > _NEARLY_QUADRATIC * r:
+            point = self._search(point, fixed)[0]
+        return 2 * max(point.value - self.least, 0.0)
+
+    def _lower_of(self, point: Point, start: np.ndarray, fixed: np.ndarray) -> Point:
+        """The point, or the end of a descent from `start` if that is in a lower valley."""
+        found = minimise(self, point_at(self, start), _TOL, max_iter=60, fixed=fixed)
+        return found.point if found.converged and found.point.value < point.value - 1e-4 else point
+
+    def _search(self, point: Point, fixed: np.ndarray) -> tuple[Point, bool]:
+        """The lowest point that many starts find with `fixed` held, and whether the search was thorough."""
+        if fixed.shape[1] == len(fixed):
+            return point, True
+        if not affordable_starts(self.objective.design.n_rows, len(self.root)):
+            return point, False
+        valley = Valleys(self.objective, self.centre, self.root).lowest(point.position, null_space(fixed.T))
+        return self._lower_of(point, valley.position, fixed), valley.often_reached
 
     def limits(
         self, row: int, confidence: float, holds: Callable[[np.ndarray], bool] | None = None
@@ -78,18 +100,19 @@ class Surface:
         return limits
 
     def _lower_valley(self, row: int, axis: np.ndarray, point: Point) -> np.ndarray | None:
-        """A position as far along the axis that is lower, if one of a few starts leads to any."""
+        """A position as far along the axis that is lower, if other starts lead to any."""
         t, empty = point.position @ axis, self._empty_model.position
         alone = np.linalg.lstsq(self.estimates.factor, np.eye(len(self.estimates.coef))[row], rcond=1e-15)[0]
         # Move every coefficient as the quadratic would; or move one, from the estimate or from nothing;
         # or scale them all.
         lines = [(0 * axis, axis), (0 * axis, alone), (empty, alone), (0 * axis, empty)]
-        best = point
+        best, thorough = self._search(point, axis[:, None])
         for origin, heading in lines:
             if abs(heading @ axis) > 1e-3 * np.linalg.norm(heading):
                 start = origin + heading * (t - origin @ axis) / (heading @ axis)
-                found = minimise(self, point_at(self, start), _TOL, max_iter=60, fixed=axis[:, None])
-                best = found.point if found.converged and found.point.value < best.value - 1e-4 else best
+                best = self._lower_of(best, start, axis[:, None])
+        if best is point and not thorough:
+            self.doubtful_limits.add(row)
         return None if best is point else best.position
 
     def _reach(self, row: int, sign: int, target: float) -> tuple[float, np.ndarray]:

@@ -364,6 +364,11 @@ def _add_profile(result: Summary, analysis: Analysis, estimates: Estimates, hold
     failed = np.isnan(result.limits[rows].sum(axis=1) + result.table["z"][rows])
     if names := ", ".join(dict.fromkeys(result.names[row] for row in rows[failed])):
         result.notes.append(f"The likelihood could not be followed to every limit or test for: {names}.")
+    if names := ", ".join(dict.fromkeys(result.names[row] for row in sorted(surface.doubtful_limits))):
+        result.notes.append(
+            f"The limits may be too narrow for: {names}. The penalised likelihood is lopsided there, and "
+            "may have a higher peak than the search found."
+        )
 
 
 def _name_undetermined(result: Summary, found: Determination, names: list[str]) -> None:
