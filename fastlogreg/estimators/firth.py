@@ -148,6 +148,8 @@ class FirthLogisticRegression(PredictionMixin, TableMixin, ClassifierMixin, Vers
     def _descend(self, penalised: Jeffreys) -> Estimate:
         tol = min(self.tol, _POLISH) if penalised.objective.design.n_entries < _TINY else self.tol
         estimate = penalised.fit(penalised.start(), tol, self.max_iter)
+        if estimate.distance <= self.tol:
+            estimate = penalised.lowest(estimate, tol, self.max_iter)
         if not len(penalised.flat):
             return estimate
         again = penalised.fit(penalised.shortest(estimate.parameters), tol, self.max_iter - estimate.n_iter)

@@ -48,6 +48,8 @@ def read_units(units: Any, names: list[str], columns: np.ndarray) -> np.ndarray:
     for name, unit in units.items():
         if name not in features:
             raise ValueError(f"units names {name!r}, which is not one of the features {features[:30]}.")
+        if len({column for own, column in zip(names, columns, strict=True) if own == name} - {-1}) > 1:
+            raise ValueError(f"units names {name!r}, but several features have that name. Rename one.")
         if not (isinstance(unit, Real) and 0 < float(unit) < np.inf):
             raise ValueError(f"units must be positive numbers; got {unit!r} for {name!r}.")
     return np.where(columns >= 0, [float(units.get(name, 1)) for name in names], 1.0)

@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
+from fastlogreg.inference.analysis import Analysis
 from fastlogreg.inference.fitted import MULTINOMIAL, Fitted
 from fastlogreg.inference.report import Summary
+from fastlogreg.inference.restricted import Surface
 from fastlogreg.inference.span import span_of_columns
 from fastlogreg.inference.tables import Displayed, as_frame
 from fastlogreg.likelihood.rows import products, transposed_product
+from fastlogreg.matrix import Design
+from fastlogreg.objective import predict
 
 _MOST_LEFT_OVER = (
     1e-5  # of margins of unit size that the larger model should reproduce; float32 stays under it
@@ -59,10 +63,9 @@ def compare(a: Summary, b: Summary) -> Comparison:
     if not (isinstance(a, Summary) and isinstance(b, Summary)):
         raise TypeError("compare takes two results of logit or summary.")
     needs = [
-        (*one._need_rows("likelihood-ratio test", one._not_likelihood, one._not_independent), one)
-        for one in (a, b)
+        one._need_rows("likelihood-ratio test", one._not_likelihood, one._not_independent) for one in (a, b)
     ]
-    (small, _, smaller), (large, estimates, larger) = sorted(needs, key=lambda need: need[0].rank)
+    (small, _), (large, estimates) = sorted(needs, key=lambda need: need[0].rank)
     inner, outer = small.checked(), large.checked()
     _check_same_data(inner, outer)
     degrees = large.rank - small.rank
@@ -73,12 +76,32 @@ def compare(a: Summary, b: Summary) -> Comparison:
         )
     statistic = 2 * max(small.loss - large.loss, 0.0)
     if outer.firth:
-        rows = np.flatnonzero(~np.isin(larger.names, smaller.names))
-        alike = len(rows) == degrees and _same(inner.objective.offset, outer.objective.offset)
-        statistic = large.surface(estimates).statistic(rows) if alike and not larger.collinear else np.nan
+        statistic = _penalised_statistic(large.surface(estimates), outer, small)
         if np.isnan(statistic):
-            raise ValueError("The smaller Firth model must have some of the larger one's columns, by name.")
+            raise ValueError("The smaller model could not be fitted under the larger one's Firth penalty.")
     return Comparison(degrees, float(statistic), float(chdtrc(degrees, statistic)))
+
+
+def _penalised_statistic(surface: Surface, outer: Fitted, small: Analysis) -> float:
+    """The smaller model is placed in the larger one by its margins, since names need not match."""
+    design, root = outer.objective.design, span_of_columns(outer).root
+    inner = small.fitted.objective
+
+    def margins(fitted: Fitted) -> np.ndarray:
+        objective = fitted.objective
+        return predict(objective.design, *fitted.model, objective.offset).ravel()
+
+    def coordinates(change: np.ndarray) -> np.ndarray:
+        """Of a change in the margins, in the orthonormal basis that `root` gives them."""
+        return np.asarray(root @ transposed_product(design, change))
+
+    def of_directions(rows: Design, directions: np.ndarray) -> list[np.ndarray]:
+        return [coordinates(products(rows, direction[None])[:, 0]) for direction in directions]
+
+    moves = [coordinates(margins(small.fitted) - margins(outer)), *of_directions(inner.design, small.root)]
+    axes = np.transpose(of_directions(design, surface.root))
+    positions = np.linalg.lstsq(axes, np.transpose(moves), rcond=None)[0].T
+    return surface.statistic_within(positions[0], positions[1:])
 
 
 def _same(one: np.ndarray | None, other: np.ndarray | None) -> bool:

@@ -8,8 +8,9 @@ coefficient's distance from its estimate in standard errors (Venzon and Moolgavk
 computing profile-likelihood-based confidence intervals"). r is nearly t, so Newton's method finds that
 quickly.
 
-Far from its optimum, Firth's objective can have several valleys. Where r(t) is not nearly t, a limit or a
-statistic is therefore checked from other starts. A limit moves outwards if one of them leads lower.
+Far from its optimum, Firth's objective can have several valleys. Where r(t) is not nearly t, or the data
+are few, a limit or a statistic is therefore checked from other starts. A limit moves outwards if one of them
+leads lower.
 """
 
 from collections.abc import Callable
@@ -22,7 +23,7 @@ from fastlogreg.inference.estimates import Estimates
 from fastlogreg.inference.wald import critical_value
 from fastlogreg.likelihood.jeffreys import Jeffreys
 from fastlogreg.likelihood.secant import Point, minimise, point_at
-from fastlogreg.likelihood.valleys import Valleys, affordable_starts
+from fastlogreg.likelihood.valleys import Valleys, affordable_starts, invites_search
 from fastlogreg.objective import Objective
 
 _TOL = 3e-4  # on a whitened gradient, which leaves an error of about its square in a statistic
@@ -57,10 +58,25 @@ class Surface:
         """Every coefficient at zero, where Firth's penalty is least."""
         return point_at(self, np.linalg.lstsq(self.root.T, -self.centre, rcond=1e-15)[0])
 
+    @cached_property
+    def _invites_search(self) -> bool:
+        return invites_search(self.objective, self.root)
+
+    def _may_have_valleys(self, t: float, r: float) -> bool:
+        return bool(self.penalised) and (abs(t - r) > _NEARLY_QUADRATIC * r or self._invites_search)
+
     def statistic(self, rows: np.ndarray) -> float:
         """Twice the rise in the loss when these determined rows of the summary are zero; NaN on failure."""
         fixed, triangle = np.linalg.qr(self.estimates.factor[rows].T)
-        held = np.linalg.solve(triangle.T, -self.estimates.coef[rows])
+        return self._statistic_at(fixed, np.linalg.solve(triangle.T, -self.estimates.coef[rows]))
+
+    def statistic_within(self, position: np.ndarray, directions: np.ndarray) -> float:
+        """The same for the fits that differ from `position` along these independent rows."""
+        fixed = np.linalg.qr(directions.T, mode="complete")[0][:, len(directions) :]
+        return self._statistic_at(fixed, position @ fixed)
+
+    def _statistic_at(self, fixed: np.ndarray, held: np.ndarray) -> float:
+        """The same for the positions with the coordinates `held` along the orthonormal columns `fixed`."""
         start = point_at(self, fixed @ held)
         if self.penalised and not start.value < self._empty_model.value:
             position = self._empty_model.position
@@ -70,7 +86,7 @@ class Surface:
         if not found.converged:
             return np.nan
         point, r = found.point, np.sqrt(2 * max(found.point.value - self.least, 0.0))
-        if self.penalised and abs(np.linalg.norm(held) - r) > _NEARLY_QUADRATIC * r:
+        if self._may_have_valleys(float(np.linalg.norm(held)), r):
             point = self._search(point, fixed)[0]
         return 2 * max(point.value - self.least, 0.0)
 
@@ -101,17 +117,19 @@ class Surface:
 
     def _lower_valley(self, row: int, axis: np.ndarray, point: Point) -> np.ndarray | None:
         """A position as far along the axis that is lower, if other starts lead to any."""
+        best, thorough = self._search(point, axis[:, None])
+        if thorough:
+            return None if best is point else best.position
         t, empty = point.position @ axis, self._empty_model.position
         alone = np.linalg.lstsq(self.estimates.factor, np.eye(len(self.estimates.coef))[row], rcond=1e-15)[0]
         # Move every coefficient as the quadratic would; or move one, from the estimate or from nothing;
         # or scale them all.
         lines = [(0 * axis, axis), (0 * axis, alone), (empty, alone), (0 * axis, empty)]
-        best, thorough = self._search(point, axis[:, None])
         for origin, heading in lines:
             if abs(heading @ axis) > 1e-3 * np.linalg.norm(heading):
                 start = origin + heading * (t - origin @ axis) / (heading @ axis)
                 best = self._lower_of(best, start, axis[:, None])
-        if best is point and not thorough:
+        if best is point:
             self.doubtful_limits.add(row)
         return None if best is point else best.position
 
@@ -119,20 +137,24 @@ class Surface:
         """The t at which r(t) is the target, and the position there. `inside` and `outside` bracket t."""
         axis = sign * self.estimates.factor[row] / np.linalg.norm(self.estimates.factor[row])
         inside, outside, t, heading = 0.0, np.inf, min(target, 4.0), axis
+        rugged = False  # whether several valleys have been met, so that every fit needs a search
         for _ in range(_MOST_ROUNDS):
             found = minimise(self, point_at(self, t * heading), _TOL * min(target, 1), fixed=axis[:, None])
             if not found.converged:  # as where thresholds cross; come closer by way of nearer fits
                 t = (inside + t) / 2
                 continue
-            heading, slope = found.point.position / t, found.point.gradient @ axis
-            r = np.sqrt(2 * max(found.point.value - self.least, 0.0))
+            point = self._search(found.point, axis[:, None])[0] if rugged else found.point
+            heading, slope = point.position / t, point.gradient @ axis
+            r = np.sqrt(2 * max(point.value - self.least, 0.0))
             step = (target - r) * r / slope if slope > 0 and r > 0 else np.inf
             if abs(step) <= _LAST_STEP * t:
-                doubtful = self.penalised and abs(t - target) > _NEARLY_QUADRATIC * target
-                if not doubtful or (lower := self._lower_valley(row, axis, found.point)) is None:
-                    return t + step, found.point.position
-                inside, outside, heading = t, np.inf, lower / t
+                doubtful = self._may_have_valleys(t, target)
+                if not doubtful or (lower := self._lower_valley(row, axis, point)) is None:
+                    return t + step, point.position
+                inside, outside, heading, rugged = t, np.inf, lower / t, True
                 continue
             inside, outside = (t, outside) if r < target else (inside, t)
+            if self.penalised and outside - inside < _LAST_STEP * t:  # r jumps: the ends are in two valleys
+                inside, outside, rugged = inside * (r < target), np.inf, True
             t = t + step if inside < t + step < min(outside, 4 * t) else min((inside + outside) / 2, 4 * t)
         return np.nan, 0 * axis

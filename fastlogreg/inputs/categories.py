@@ -8,6 +8,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 
 from fastlogreg.inputs import validation
 from fastlogreg.inputs.containers import Encoded
+from fastlogreg.inputs.series import arrow_dictionary, factorise_arrow
 from fastlogreg.inputs.weights import row_weights
 
 
@@ -23,7 +24,9 @@ class Categories(NamedTuple):
 
 
 def declared_levels(y: Any, ordered_only: bool = False) -> list:
-    """The categories of a pandas categorical or a polars Enum, which is always ordered. Others have none."""
+    """The categories of a pandas categorical, a polars Enum or an ordered Arrow dictionary, or none."""
+    if (chunks := arrow_dictionary(y)) is not None:
+        return factorise_arrow(chunks).values.tolist() if chunks.type.ordered else []
     is_frame = hasattr(y, "columns") and hasattr(y, "dtypes")
     dtype: Any = next(iter(y.dtypes), None) if is_frame else getattr(y, "dtype", None)
     if type(dtype).__name__ not in ("CategoricalDtype", "Enum"):
@@ -34,7 +37,7 @@ def declared_levels(y: Any, ordered_only: bool = False) -> list:
 def _as_column(y: Any) -> Any:
     """A frame's only column, or y itself. The dtype is kept, as it may hold the order."""
     if hasattr(y, "columns") and y.shape[1:] == (1,):
-        return y[y.columns[0]]
+        return y[getattr(y, "column_names", y.columns)[0]]
     return y
 
 

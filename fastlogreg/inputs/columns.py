@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastlogreg.inputs.expansion import Label
+from fastlogreg.inputs.missing import is_missing
 from fastlogreg.inputs.validation import read_numbers
 
 
@@ -48,7 +49,9 @@ def read_categorical(features: Any, labels: Sequence[Label]) -> np.ndarray | Non
 
 
 def _per_column(values: Any, labels: Sequence[Label], name: str, default: float | None) -> Any:
-    """A dict as a list with an entry for every column. Anything else is left as it is."""
+    """A dict, or a Series indexed by name, as a list with an entry per column. Others stay as they are."""
+    if getattr(values, "ndim", 0) == 1 and hasattr(values, "to_dict") and not isinstance(labels, range):
+        values = values if set(labels).isdisjoint(values.index) else values.to_dict()
     if not isinstance(values, Mapping):
         return values
     listed = [default] * len(labels)
@@ -67,7 +70,7 @@ def read_penalty_factor(factor: Any, labels: Sequence[Label]) -> np.ndarray:
 
 
 def read_groups(groups: Any, labels: Sequence[Label]) -> np.ndarray:
-    """A number for each column's group. A column without a label, or labelled None, is a group of its own."""
+    """A number for each column's group. A column without a label, or with a missing one, is by itself."""
     if isinstance(groups, str):
         return np.arange(len(labels))
     listed = np.array(_per_column(groups, labels, "groups", None), dtype=object)
@@ -78,7 +81,7 @@ def read_groups(groups: Any, labels: Sequence[Label]) -> np.ndarray:
     firsts: dict[Any, int] = {}
     try:
         return np.array(
-            [at if label is None else firsts.setdefault(label, at) for at, label in enumerate(listed)]
+            [at if is_missing(label) else firsts.setdefault(label, at) for at, label in enumerate(listed)]
         )
     except TypeError as error:
         raise ValueError(f"The labels in groups must be numbers or text ({error}).") from None

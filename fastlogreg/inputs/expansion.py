@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Number
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -69,10 +70,18 @@ class Expansion:
         return lookups
 
     @cached_property
-    def holds_text(self) -> dict[Label, set[bool]]:
-        """For each categorical column, whether its levels are text: True, False or both."""
+    def level_kinds(self) -> dict[Label, set[str]]:
+        """For each categorical column, the `level_kind` of its levels."""
         return {
-            label: {issubclass(kind, str) for kind in set(map(type, lookup)) - {type(None)}}
+            label: set(map(level_kind, set(map(type, lookup)) - {type(None)}))
+            for label, lookup in self.lookups.items()
+        }
+
+    @cached_property
+    def rounded_levels(self) -> dict[Label, set[float]]:
+        """For each categorical column, its levels that are fractions, rounded to float32."""
+        return {
+            label: {as_float32(level) for level in lookup if is_fraction(level)}
             for label, lookup in self.lookups.items()
         }
 
@@ -87,6 +96,21 @@ class Expansion:
             else:
                 names += [name, f"{name}[missing]"] if label in flagged else [name]
         return names
+
+
+def level_kind(kind: type) -> str:
+    """Values of different kinds are never equal."""
+    if issubclass(kind, str):
+        return "text"
+    return "numbers" if issubclass(kind, Number | np.bool_) else f"of type {kind.__name__}"
+
+
+def is_fraction(value: Any) -> bool:
+    return isinstance(value, float | np.floating) and bool(np.isfinite(value)) and bool(value % 1)
+
+
+def as_float32(value: float) -> float:
+    return float(np.float32(value))
 
 
 class CoefNames(Sequence):

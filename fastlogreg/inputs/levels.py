@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlogreg.inputs.expansion import Expansion
+from fastlogreg.inputs.expansion import Expansion, Label, as_float32, is_fraction, level_kind
 from fastlogreg.inputs.frames import Frame
 from fastlogreg.inputs.missing import is_missing
 from fastlogreg.inputs.series import Factors, is_time_type
@@ -68,11 +68,10 @@ def unlisted_code(frame: Frame, column: int, value: Any, expansion: Expansion) -
     shown = (
         "a missing value" if value is None else repr(value.item() if isinstance(value, np.generic) else value)
     )
-    if value is not None and expansion.holds_text[label] == {not isinstance(value, str)}:
+    if value is not None and (mismatch := _mismatch(value, label, expansion)):
         raise ValueError(
-            f"X has {shown} in {frame.place(column)}, whose levels are "
-            f"{'not ' * isinstance(value, str)}text: {expansion.levels[label][:5].tolist()}. "
-            "Give the column the type that it had in fit."
+            f"X has {shown} in {frame.place(column)}, whose levels are {mismatch}: "
+            f"{expansion.levels[label][:5].tolist()}. Give the column the type that it had in fit."
         )
     if label in expansion.unpenalised_columns:
         raise ValueError(
@@ -80,3 +79,13 @@ def unlisted_code(frame: Frame, column: int, value: Any, expansion: Expansion) -
             "penalised, so the model says nothing about new levels. Drop those rows, or fit with a penalty."
         )
     return int(expansion.widths[column])
+
+
+def _mismatch(value: Any, label: Label, expansion: Expansion) -> str | None:
+    """What the levels are, if an unseen value shows that its column has changed its type."""
+    kinds = expansion.level_kinds[label]
+    if kinds and level_kind(type(value)) not in kinds:
+        return "not text" if isinstance(value, str) else " or ".join(sorted(kinds))
+    if not is_fraction(value) or (rounded := as_float32(value)) not in expansion.rounded_levels[label]:
+        return None
+    return "of another precision" if rounded == value or rounded in expansion.lookups[label] else None

@@ -78,7 +78,7 @@ def factorise(series: Any) -> Factors:
     if series.dtype.name == "category":
         return Factors(_from_one(series.codes), series.categories, True)
     if kind_of(series) == CATEGORIES:
-        return _factorise_arrow(series.__arrow_array__())
+        return factorise_arrow(series.__arrow_array__())
     codes, values = series.factorize()
     return Factors(_from_one(codes), values)
 
@@ -110,7 +110,7 @@ def _factorise_narwhals(series: Any) -> Factors:
         if series.implementation.is_pyarrow():
             if dtype == nw.String:  # Arrow cannot take values from a string_view
                 native = native.cast("large_string").dictionary_encode()
-            return _factorise_arrow(native)
+            return factorise_arrow(native)
         if series.implementation.is_polars():
             return _factorise_polars(native, dtype == nw.Enum)
     if not dtype.is_numeric():
@@ -129,7 +129,20 @@ def _factorise_polars(series: Any, declared: bool) -> Factors:
     return Factors(_from_one(codes), series.dtype.categories.to_numpy(), declared)
 
 
-def _factorise_arrow(chunks: Any) -> Factors:
+def arrow_dictionary(column: Any) -> Any:
+    """The chunks of an Arrow dictionary column, which pandas may wrap. None for anything else."""
+    if (arrow := sys.modules.get("pyarrow")) is None:
+        return None
+    if isinstance(column, arrow.Table) and column.num_columns == 1:
+        column = column[0]
+    elif type(getattr(column, "dtype", None)).__name__ == "ArrowDtype":
+        column = arrow.array(column)
+    if not (isinstance(column, arrow.Array | arrow.ChunkedArray) and arrow.types.is_dictionary(column.type)):
+        return None
+    return arrow.chunked_array([column]) if isinstance(column, arrow.Array) else column
+
+
+def factorise_arrow(chunks: Any) -> Factors:
     """An Arrow dictionary may repeat a value or hold a null, and its order counts only if it says so."""
     array = chunks.unify_dictionaries().combine_chunks()
     entries = _factorise_array(np.fromiter(array.dictionary.to_pylist(), object, len(array.dictionary)))

@@ -105,10 +105,12 @@ def _encode_row(frame: Frame, expansion: Expansion) -> Table | None:
 
 
 def _as_floats(values: np.ndarray) -> np.ndarray | None:
+    """None unless all read as numbers. Python would read a code such as "18_24" as 1824."""
     try:
-        return values.astype(FLOAT64)
+        floats = values.astype(FLOAT64)
     except (TypeError, ValueError):
         return None
+    return None if any(isinstance(value, str) and "_" in value for value in values.tolist()) else floats
 
 
 def _read_numbers(frame: Frame, column: int, series: Any, distinct: tuple | None = None) -> Any:

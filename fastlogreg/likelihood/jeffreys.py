@@ -28,11 +28,13 @@ from fastlogreg.likelihood.rows import (
     transposed_product,
 )
 from fastlogreg.likelihood.secant import Point, minimise
+from fastlogreg.likelihood.valleys import Valleys, invites_search
 from fastlogreg.objective import Objective, Penalty, predict
 from fastlogreg.runtime.memory import require_memory
 from fastlogreg.solvers import conjugate_basis, solve
 
 _PRECISION = 1e-14  # of X's entries
+_LOWER = 1e-6  # the least fall in the objective that tells another valley from rounding error
 _STEPS_PER_METRIC = 8  # after which the coordinates are whitened again
 
 
@@ -106,6 +108,19 @@ class Jeffreys:
         """The least coefficients that give the same margins, so that collinear columns have one answer."""
         flat = self.flat / np.linalg.norm(self.flat, axis=1, keepdims=True)
         return np.asarray(parameters - np.linalg.lstsq(flat[:, :-1].T, parameters[:-1], rcond=None)[0] @ flat)
+
+    def lowest(self, estimate: Estimate, tol: float, max_iter: int) -> Estimate:
+        """The estimate, which must have converged, or the bottom of a lower valley if a search finds one."""
+        value, root = self(estimate.parameters)[0], self.root
+        if not invites_search(self.objective, root):
+            return estimate
+        valley = Valleys(self.objective, estimate.parameters, root).lowest(
+            np.zeros(len(root)), np.eye(len(root))
+        )
+        other = self.fit(estimate.parameters + valley.position @ root, tol, max_iter - estimate.n_iter)
+        if not self(other.parameters)[0] < value - _LOWER:
+            return estimate
+        return other._replace(n_iter=estimate.n_iter + other.n_iter)
 
     def fit(self, parameters: np.ndarray, tol: float, max_iter: int) -> Estimate:
         """Descend from `parameters` until the distance is at most `tol`, or no step helps."""

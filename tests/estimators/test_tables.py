@@ -347,3 +347,55 @@ def test_there_is_no_one_hot_copy():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 12 * codes.size  # the size of CSR
+
+
+@pytest.mark.parametrize(("fitted", "given"), [("float64", "float32"), ("float32", "float64")])
+def test_levels_of_another_precision_are_not_taken_as_unseen(fitted, given):
+    doses = pd.DataFrame({"dose": np.resize([0.1, 0.2, 0.3], N)})
+    model = LogisticRegression(categorical_features=["dose"]).fit(doses.astype(fitted), y)
+    for rows in doses, doses[:1]:
+        with pytest.raises(ValueError, match=r"'dose'.*another precision"):
+            model.predict(rows.astype(given))
+    assert_allclose(model.decision_function((doses + 0.05).astype(given)), model.intercept_[0])
+
+
+def test_numbers_are_not_unseen_intervals():
+    model = LogisticRegression().fit(FRAME.assign(age=pd.cut(FRAME["age"], 3)), y)
+    with pytest.raises(ValueError, match=r"'age'.*of type Interval"):
+        model.predict(FRAME)
+
+
+def test_codes_with_underscores_are_text():
+    bands = pd.DataFrame({"age": np.resize(["18_24", "25_34"], N)})
+    assert list(LogisticRegression().fit(bands, y).coef_names_) == ["age[18_24]", "age[25_34]"]
+
+
+@pytest.mark.parametrize("option", ["penalty_factor", "upper_bounds"])
+def test_a_series_of_options_goes_by_name(option):
+    by_name = {"zone": 50.0, "owner": 1.0, "job": 0.2, "age": 3.0}
+    models = [LogisticRegression(**{option: given}).fit(FRAME, y) for given in (by_name, pd.Series(by_name))]
+    assert_array_equal(models[0].coef_, models[1].coef_)
+
+
+@pytest.mark.parametrize("gap", [np.nan, pd.NA])
+def test_missing_labels_form_no_group(gap):
+    models = [
+        LogisticRegression(alpha=5, l1_ratio=1, groups=[label, 1, label, 1]).fit(FRAME, y)
+        for label in (None, gap)
+    ]
+    assert_array_equal(models[0].coef_, models[1].coef_)
+
+
+def test_units_refuse_a_name_that_two_features_share():
+    frame = FRAME.rename(columns={"age": "job[cook]"})
+    with pytest.raises(ValueError, match="several features"):
+        summary(LogisticRegression(alpha=0).fit(frame, y), frame, y, units={"job[cook]": 10})
+
+
+def test_an_ordered_arrow_outcome_keeps_its_order():
+    arrow = pytest.importorskip("pyarrow")
+    column = arrow.array(pd.Categorical.from_codes(GRADES, [3, 1, 2], ordered=True))
+    expected = OrdinalLogisticRegression().fit(FRAME, GRADES).coef_
+    for labels in column, arrow.chunked_array([column]), pd.Series(pd.arrays.ArrowExtensionArray(column)):
+        assert_allclose(OrdinalLogisticRegression().fit(FRAME, labels).coef_, expected)
+        assert "against 3" in summary(LogisticRegression().fit(FRAME, labels), FRAME, labels).title

@@ -1,5 +1,7 @@
 """Firth's model, against its closed forms and its score equations."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -84,8 +86,9 @@ def test_the_summary_under_separation():
     assert_allclose(result.predict(X)["probability"], result.model.predict_proba(X)[:, 1], atol=1e-5)
 
 
-def test_other_starts_find_no_lower_valley_at_a_limit():
-    rng = np.random.default_rng(32)
+def separated_sample(seed):
+    """Its rows, with the constant first; its labels; and its penalised loss."""
+    rng = np.random.default_rng(seed)
     n_rows = rng.choice([10, 16, 30])
     rows = np.c_[
         np.ones(n_rows), rng.normal(size=n_rows), rng.random(n_rows) < 0.3, rng.exponential(size=n_rows)
@@ -94,16 +97,57 @@ def test_other_starts_find_no_lower_valley_at_a_limit():
 
     def loss(coef):
         margins = rows @ coef
-        information = rows.T * expit(margins) * expit(-margins) @ rows
-        return (
-            np.logaddexp(0, np.where(labels, -margins, margins)).sum() - np.linalg.slogdet(information)[1] / 2
-        )
+        roots = np.sqrt(expit(margins) * expit(-margins))
+        pivots = np.linalg.qr(roots[:, None] * rows, mode="r").diagonal()
+        return np.logaddexp(0, np.where(labels, -margins, margins)).sum() - np.log(abs(pivots) + 1e-300).sum()
 
+    return rows, labels, loss
+
+
+@pytest.mark.parametrize(("seed", "row", "side"), [(43, 3, 1), (53, 2, 1), (26, 0, 0), (50, 2, 1)])
+def test_a_limit_lies_in_the_lowest_valley(seed, row, side):
+    rows, labels, loss = separated_sample(seed)
     result = summarised(FirthLogisticRegression(), rows[:, 1:], labels)
-    coef, limit = result.table["coef"], result.limits[2, 1]
-    starts = np.outer([0, 1, limit / coef[2]], np.delete(coef, 2))
-    least = min(minimize(lambda rest: loss(np.insert(rest, 2, limit)), start).fun for start in starts)
-    assert 3.8414 < 2 * (least - loss(coef)) < 4.5
+    limit, rest = result.limits[row, side], np.delete(rows, row, axis=1)
+
+    def held(coef):
+        return loss(np.insert(coef, row, limit))
+
+    # Start from the best of all the planes through three rows.
+    planes = [
+        np.linalg.lstsq(rest[chosen], -limit * rows[chosen, row])[0]
+        for chosen in map(list, combinations(range(len(rows)), 3))
+    ]
+    least = min(minimize(held, start).fun for start in sorted(planes, key=held)[:12])
+    assert 2 * (least - loss(result.table["coef"])) == pytest.approx(3.8415, abs=2e-3)
+
+
+def test_the_estimate_lies_in_the_lowest_valley():
+    rows, labels, loss = separated_sample(7)
+    model = FirthLogisticRegression().fit(rows[:, 1:], labels)
+    coef = np.append(model.intercept_, model.coef_)
+    ends = [minimize(loss, scale * coef).fun for scale in (0, 0.3, 0.5, 1, 2, 3)]
+    assert max(ends) > min(ends) + 0.01
+    assert loss(coef) == pytest.approx(min(ends), abs=1e-6)
+
+
+def test_a_limit_that_was_not_searched_widely_says_so():
+    rng = np.random.default_rng(0)
+    rows = np.c_[rng.normal(size=2000), np.arange(2000) < 4]
+    labels = (rng.random(2000) < 0.5) | (rows[:, 1] == 1)
+    assert "may be too narrow for: x1." in str(summarised(FirthLogisticRegression(), rows, labels))
+    assert not summarised(FirthLogisticRegression(), rows[:100], labels[:100]).notes
+
+
+def test_nested_models_are_matched_by_their_columns_and_not_their_names():
+    whole = summarised(FirthLogisticRegression(), X, binary)
+    without_first = summarised(FirthLogisticRegression(), X[:, 1:] @ [[1, 2], [3, -1]] + 5, binary)
+    assert compare(without_first, whole).lr_statistic == pytest.approx(whole.table["z"][1] ** 2, rel=1e-5)
+    offset = whole.limits[1, 1] * X[:, 0]
+    model = FirthLogisticRegression().fit(X[:, 1:], binary, offset=offset)
+    assert compare(summary(model, X[:, 1:], binary, offset=offset), whole).p_value == pytest.approx(
+        0.05, 1e-3
+    )
 
 
 def test_what_does_not_hold_is_said():

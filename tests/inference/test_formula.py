@@ -260,3 +260,20 @@ def test_the_flag_of_a_columns_gaps_is_a_term_with_two_levels():
     expected = logit("ill ~ dose + gap + ward", filled)
     assert result.term_tests().index.tolist() == ["dose", "dose[missing]", "ward"]
     assert_allclose(result.marginal_effects().iloc[:, :2], expected.marginal_effects().iloc[:, :2], rtol=1e-5)
+
+
+def test_arrow_dictionaries_are_categorical_and_keep_a_declared_order():
+    arrow, rng = pytest.importorskip("pyarrow"), np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "grade": pd.Categorical.from_codes(rng.integers(0, 3, 200), ["low", "mid", "high"], ordered=True),
+            "size": pd.Categorical.from_codes(rng.integers(-1, 2, 200), ["small", "large"], ordered=True),
+            "zone": pd.Categorical(rng.choice([10, 20, 30], 200)),
+        }
+    )
+    expected, table = logit("grade ~ size + zone", frame), arrow.table(frame)
+    for data in table, table.to_pandas(types_mapper=pd.ArrowDtype):
+        result = logit("grade ~ size + zone", data)
+        assert result.names == ["low|mid", "mid|high", "size[T.large]", "zone[T.20]", "zone[T.30]"]
+        assert_allclose(result.table["coef"], expected.table["coef"])
+        assert_allclose(result.predict(data), expected.predict(frame))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fastlogreg.inputs.containers import is_dask
+from fastlogreg.inputs.series import arrow_dictionary, factorise_arrow
 
 
 class Table:
@@ -35,6 +36,8 @@ class Table:
             problem = "several columns" if name in self.names else "no column"
             raise ValueError(f"The table has {problem} named {name!r}. Its columns are {self.names[:30]}.")
         values = self.data[name]
+        if (chunks := arrow_dictionary(nw.to_native(values, pass_through=True))) is not None:
+            return _from_arrow(chunks)
         if isinstance(values, pd.Series):
             return values.reset_index(drop=True)
         if values.dtype == nw.Enum:
@@ -51,6 +54,12 @@ class Table:
         return pd.DataFrame(
             {name: self.column(name) for name in names}, pd.RangeIndex(self.n_rows), copy=False
         )
+
+
+def _from_arrow(chunks: Any) -> pd.Series:
+    codes, levels, ordered = factorise_arrow(chunks)
+    values = pd.Series(pd.Categorical.from_codes(codes - 1, levels.tolist(), ordered=ordered))
+    return values if ordered else values.cat.reorder_categories(values.cat.categories.sort_values())
 
 
 def plain_column(values: pd.Series) -> pd.Series:
