@@ -277,3 +277,24 @@ def test_arrow_dictionaries_are_categorical_and_keep_a_declared_order():
         assert result.names == ["low|mid", "mid|high", "size[T.large]", "zone[T.20]", "zone[T.30]"]
         assert_allclose(result.table["coef"], expected.table["coef"])
         assert_allclose(result.predict(data), expected.predict(frame))
+
+
+@pytest.mark.parametrize(
+    "term", ["smokes + (age > 0)", "~smokes + (smokes & (age > 0)) + age", "`smokes` + smokes"]
+)
+def test_a_sum_of_flags_is_not_taken_as_either(term):
+    with pytest.raises(ValueError, match="adds true-or-false"):
+        logit(f"ill ~ I({term})", TABLE)
+
+
+def test_flags_can_be_counted():
+    counted = TABLE.assign(risks=TABLE["smokes"].astype(int) + (TABLE["age"] > 0))
+    assert_allclose(
+        logit("ill ~ I(1 * smokes + (age > 0))", TABLE).table["coef"],
+        logit("ill ~ risks", counted).table["coef"],
+    )
+
+
+def test_a_measurement_is_no_outcome():
+    with pytest.raises(ValueError, match="must be a share between 0 and 1"):
+        logit("dose ~ age", TABLE)

@@ -14,7 +14,7 @@ from fastlogreg.estimators.fractional import FractionalLogisticRegression
 from fastlogreg.estimators.logistic import LogisticRegression
 from fastlogreg.estimators.ordinal import OrdinalLogisticRegression
 from fastlogreg.inference.formula.encoding import Encoding
-from fastlogreg.inference.formula.parsing import evaluate_outcome, parse, resolve
+from fastlogreg.inference.formula.parsing import evaluate_outcome, parse, refuse_sums_of_flags, resolve
 from fastlogreg.inference.formula.table import Table, plain_column
 from fastlogreg.inference.formula.variables import Variables
 from fastlogreg.inference.report import Summary
@@ -44,6 +44,7 @@ def summarise_formula(
     given = {name: _by_row(name, value, table) for name, value in by_row.items() if value is not None}
     frame, complete, note = _complete_rows(table.select(dict.fromkeys(outputs + inputs)), given)
     given = {name: _plain(values[complete]) for name, values in given.items()}
+    refuse_sums_of_flags([left, *factors], frame)
     y, frame = evaluate_outcome(left, frame, left_context), frame[inputs]
     encoding = Encoding(terms, frame, context, by_row["offset"])
     if not (encoding.has_intercept or factors):
@@ -125,6 +126,11 @@ def _read_outcome(
     if firth:
         return _Outcome(FirthLogisticRegression(), y, weights)
     if y.dtype.kind == "f" and (y % 1).any():
+        if not y.between(0, 1).all():
+            raise ValueError(
+                f"The outcome has fractions, so it must be a share between 0 and 1, but it runs from "
+                f"{y.min():g} to {y.max():g}. Rescale it, or make it categorical."
+            )
         return _Outcome(FractionalLogisticRegression(alpha=0), y, weights)
     ordinal = categorical and y.cat.ordered and len(y.cat.categories) > 2
     return _Outcome((OrdinalLogisticRegression if ordinal else LogisticRegression)(alpha=0), y, weights)

@@ -59,13 +59,47 @@ def _sides(formula: str, available: list[str]) -> tuple[Any, Any]:
     return outcomes[0].factors[0], parsed.rhs
 
 
+def _syntax(factor: Any) -> tuple[list[ast.AST], dict[str, str]]:
+    """The nodes of a factor that is Python, and the column that each stand-in for a quoted name means."""
+    aliases: dict[str, str] = {}
+    with value_errors():
+        tree = ast.parse(sanitize_variable_names(factor.expr, {}, aliases), mode="eval")
+    return list(ast.walk(tree)), aliases
+
+
+def refuse_sums_of_flags(factors: list, frame: pd.DataFrame) -> None:
+    """NumPy takes True + True to be True, where the user means a count, as in R."""
+    flags = {name for name, dtype in frame.dtypes.items() if dtype.kind == "b"}
+    for factor in factors:
+        nodes, aliases = _syntax(factor) if factor.eval_method.value == "python" else ([], {})
+        for node in nodes:
+            sides = (
+                (node.left, node.right)
+                if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add)
+                else ()
+            )
+            if sides and all(_is_flag(side, flags, aliases) for side in sides):
+                raise ValueError(
+                    f"{factor.expr} adds true-or-false values, which Python would not count. "
+                    "Write 1 * a + b to count them, or a | b for either."
+                )
+
+
+def _is_flag(node: ast.AST, flags: set[str], aliases: dict[str, str]) -> bool:
+    if isinstance(node, ast.UnaryOp):
+        return _is_flag(node.operand, flags, aliases)
+    if isinstance(node, ast.BinOp):
+        return _is_flag(node.left, flags, aliases) and _is_flag(node.right, flags, aliases)
+    return isinstance(node, ast.Compare) or (
+        isinstance(node, ast.Name) and aliases.get(node.id, node.id) in flags
+    )
+
+
 def names_in(factor: Any) -> tuple[list[str], list[str]]:
     """The names that a factor takes values from, and those that it calls."""
     if factor.eval_method.value != "python":
         return [factor.expr] * (factor.eval_method.value == "lookup"), []
-    aliases: dict[str, str] = {}
-    with value_errors():
-        nodes = list(ast.walk(ast.parse(sanitize_variable_names(factor.expr, {}, aliases), mode="eval")))
+    nodes, aliases = _syntax(factor)
     calls = {
         node.func: node for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
     }
