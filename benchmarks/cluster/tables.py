@@ -2,8 +2,8 @@
 
     python benchmarks/cluster/tables.py
 
-The table has a text column in use, and another that is not. The script fails if a result differs from that in
-memory on a smaller table, or changes when a worker is lost.
+The table has a text column in use, and another that is not. A worker is lost during each search and
+each summary. The script fails if a result on two of the files differs from that in memory.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from scipy.special import expit
 
 from fastlogreg import LogisticRegression, LogisticRegressionCV, summary
 
-NUMBERS, FILE_ROWS = [f"x{column}" for column in range(30)], 100_000
+NUMBERS, FILE_ROWS = [f"x{column}" for column in range(30)], 50_000
 FEATURES, REGIONS = [*NUMBERS, "region"], np.array([f"region {number}" for number in range(20)])
 
 
@@ -83,23 +83,18 @@ def main():
         with local_cluster(memory) as client:
             small, table = dd.read_parquet(files[:2]), dd.read_parquet(files)
             for task in search, errors:
-                assert_allclose(task(small), task(small.compute()), rtol=1e-4)
-            print(
-                f"{count * size / 1e9:.2f} GB of Parquet, {count * size / memory:.1f} x the workers' memory"
-            )
-            results, times = {}, {}
-            for task in fit, search, errors:
-                results[task], times[task], rounds = timed(client, task, table)
-                ratio = times[task] / times[fit]
-                print(
-                    f"  {task.__name__:6} {times[task]:7.2f} s, {ratio:4.1f} fits, {rounds} rounds",
-                    flush=True,
-                )
+                found = task(losing_a_worker(small, folder / f"small {task.__name__}.log"))
+                assert_allclose(found, task(small.compute()), rtol=1e-4)
+            total = count * size
+            print(f"{total / 1e9:.2f} GB of Parquet, {total / memory:.1f} x the workers' memory")
+            _, single, rounds = timed(client, fit, table)
+            print(f"  fit    {single:7.2f} s, {rounds} rounds", flush=True)
             for task in search, errors:
                 log = folder / f"{task.__name__}.log"
-                assert_allclose(task(losing_a_worker(table, log)), results[task], rtol=1e-9)
+                _, seconds, rounds = timed(client, task, losing_a_worker(table, log))
                 assert len(log.read_text().split()) > 4
-            print("  Both agree with memory on two files, and give the same results after losing a worker.")
+                cost = f"{seconds:7.2f} s, {rounds} rounds, {seconds / single:.1f} fits"
+                print(f"  {task.__name__:6} {cost}, with a lost worker", flush=True)
 
 
 if __name__ == "__main__":
