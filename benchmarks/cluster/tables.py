@@ -10,13 +10,14 @@ import argparse
 import os
 import tempfile
 from pathlib import Path
+from time import perf_counter
 
 import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
-from out_of_core import WORKERS, local_cluster, timed
+from out_of_core import WORKERS, local_cluster
 from scipy.special import expit
 
 from fastlogreg import LogisticRegression, LogisticRegressionCV, summary
@@ -67,6 +68,12 @@ def losing_a_worker(table, log):
     return used.map_partitions(read, meta=used._meta)
 
 
+def seconds_of(task, table):
+    start = perf_counter()
+    task(table)
+    return perf_counter() - start
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--worker-megabytes", type=int, default=600, help="each worker's limit")
@@ -80,20 +87,20 @@ def main():
         size = write_file(folder, 0).stat().st_size
         count = max(int(arguments.multiple * memory / size) + 1, 2)
         files = dask.compute([dask.delayed(write_file)(folder, index) for index in range(count)])[0]
-        with local_cluster(memory) as client:
+        with local_cluster(memory):
             small, table = dd.read_parquet(files[:2]), dd.read_parquet(files)
             for task in search, errors:
                 found = task(losing_a_worker(small, folder / f"small {task.__name__}.log"))
                 assert_allclose(found, task(small.compute()), rtol=1e-4)
             total = count * size
             print(f"{total / 1e9:.2f} GB of Parquet, {total / memory:.1f} x the workers' memory")
-            _, single, rounds = timed(client, fit, table)
-            print(f"  fit    {single:7.2f} s, {rounds} rounds", flush=True)
+            single = seconds_of(fit, table)
+            print(f"  fit    {single:7.2f} s", flush=True)
             for task in search, errors:
                 log = folder / f"{task.__name__}.log"
-                _, seconds, rounds = timed(client, task, losing_a_worker(table, log))
+                seconds = seconds_of(task, losing_a_worker(table, log))
                 assert len(log.read_text().split()) > 4
-                cost = f"{seconds:7.2f} s, {rounds} rounds, {seconds / single:.1f} fits"
+                cost = f"{seconds:7.2f} s, {seconds / single:.1f} fits"
                 print(f"  {task.__name__:6} {cost}, with a lost worker", flush=True)
 
 
