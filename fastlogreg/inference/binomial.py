@@ -32,7 +32,7 @@ def _pearson_sums(equations: Equations) -> np.ndarray:
     return np.array([trials @ (residuals**2 / variances), len(trials), np.count_nonzero(trials >= 5)])
 
 
-def add_pearson(result: Summary, equations: Equations, rank: int) -> None:
+def add_pearson(result: "Summary", equations: Equations, rank: int) -> None:
     statistic, n_rows, n_large = _pearson_sums(equations).tolist()
     degrees = int(n_rows) - rank
     result.pearson_chi2, result.df_residual = statistic, degrees

@@ -298,3 +298,13 @@ def test_flags_can_be_counted():
 def test_a_measurement_is_no_outcome():
     with pytest.raises(ValueError, match="must be a share between 0 and 1"):
         logit("dose ~ age", TABLE)
+
+
+def test_whole_numbers_do_not_overflow_beside_their_own_levels():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"k": rng.integers(1, 5, 300) * 10**7, "x": rng.normal(size=300), "y": rng.random(300) < 0.5}
+    )
+    table["cubes"] = table["k"].astype(float) ** 3 / 1e21 * table["x"]
+    found = logit("y ~ C(k) + I(k**3 / 1e21 * x)", table).table["coef"]
+    assert_allclose(found, logit("y ~ C(k) + cubes", table).table["coef"], atol=1e-6)

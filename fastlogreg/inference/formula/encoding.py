@@ -42,6 +42,9 @@ class Encoding:
         factors = [factor for term in terms for factor in term.factors]
         coded = {name for factor in factors if factor.expr.startswith("C(") for name in names_in(factor)[0]}
         # Powers and products of whole numbers would overflow in silence.
+        coded -= {
+            name for factor in factors if not factor.expr.startswith("C(") for name in names_in(factor)[0]
+        }
         self.dtypes = {
             name: np.dtype(float) if dtype.kind in "iu" and name not in coded else dtype
             for name, dtype in frame.dtypes.items()
