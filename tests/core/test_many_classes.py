@@ -168,3 +168,9 @@ def test_the_forecast_on_a_coarse_ridge_path_beats_the_last_model(n_rows):
             np.abs(guess[0] - models[place][0]).sum()
             < 0.3 * np.abs(models[place - 1][0] - models[place][0]).sum()
         )
+
+
+def test_columns_in_large_units_do_not_use_up_the_iterations():
+    X, y = make_clusters(n_classes=30)
+    X *= 10 ** np.random.default_rng(0).uniform(-3, 4, X.shape[1])
+    assert assert_route("sampled Newton", Problem(X, y)).n_iter < 45

@@ -10,6 +10,9 @@ cdef double PAIRS_PER_UNKNOWN = 20, FAR = 0.01
 cdef double FORCING = 0.03  # conjugate gradients stop when a product adds less than this share to the decrease
 cdef double COARSEST_DECREASE = 1e-7  # relative to F: float32 cannot confirm a smaller one
 cdef int MOST_SAMPLED_PRODUCTS = 200  # for one step
+# After this many steps, L-BFGS goes on if the measure's logarithm falls more slowly than this. That happens on columns
+# in large units, whose proof needs a Newton step of its own.
+cdef double SAMPLED_PATIENCE = 12, SLOWEST_SAMPLED = 0.7
 
 
 cdef class SampledNewton(Method):
@@ -19,6 +22,7 @@ cdef class SampledNewton(Method):
     cdef Approximation approximation
     cdef SharedCovariance preconditioner
     cdef History history
+    cdef Pace pace
     cdef double measure, fall, spread
 
     def __cinit__(self, Descent descent):
@@ -30,7 +34,7 @@ cdef class SampledNewton(Method):
         covariance, self.approximation = exact.cache["approximation"]
         self.descent, self.exact, self.name, self.fall = descent, exact, "newton-cg", 1
         self.preconditioner = SharedCovariance(exact, descent.penalty, covariance)
-        self.history = History(descent)
+        self.history, self.pace = History(descent), Pace()
         self.history.capacity = 3
         self.spread = (covariance.matrix.diagonal() / descent.penalty.l2[:exact.n_coefs:exact.n_outputs]).sum()
 
@@ -98,7 +102,9 @@ cdef class SampledNewton(Method):
         self.preconditioner.update(approximation.totals, approximation.means)
         self.measure = self.ridge_bound(descent.gradient)
         self.fall = self.measure / before
-        descent.judge(self.measure / 2)
+        self.pace.record(self.measure)
+        if not descent.judge(self.measure / 2):
+            self.given_up = self.pace.steps() >= SAMPLED_PATIENCE and self.pace.gain() < SLOWEST_SAMPLED
         return 0
 
     cdef ndarray conjugate_gradients(self, ndarray gradient):
