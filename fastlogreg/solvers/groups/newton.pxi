@@ -51,7 +51,7 @@ cdef class GroupSystem:
         cdef double size = length(self.indices), features = length(objective.features_of(self.indices))
         cdef double rows = sample_rows(objective, features, objective.loss.n_terms, density)
         cdef double cost = objective.hessian_cost(rows, features, objective.loss.n_terms)
-        cost += factor_cost(size) + 10 * size * size
+        cost += MOST_HOLDINGS / 2.0 * (factor_cost(size) + 10 * size * size)  # it is factored again for each holding
         if cost > budget or 32 * size * size > memory_allowance(objective):
             return 0
         cdef ndarray shift = objective.shift() if self.penalty.free_intercept else None
